@@ -1,0 +1,194 @@
+//! One field of a `NetVars` struct: its options, and the rules that span them.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::meta::ParseNestedMeta;
+use syn::spanned::Spanned;
+use syn::{Error, Expr, Field, Ident, LitStr, Result, Type, parenthesized};
+
+use crate::attr::{for_each_option, gather, parse_once, set_once};
+use crate::encoding::{CodecOptions, OPTION_NAMES, outer_type};
+
+const SCOPES: [&str; 6] = ["global", "entity", "player", "local_player", "vehicle", "weapon"];
+const VAR_OPTIONS: &str = "scope, send, rename, default, on_change, debounce, debounce_ceiling, validate, \
+                           client_owned, predictable, persist, event, command";
+
+/// The options that a struct can give to all of its fields.
+#[derive(Clone, Default)]
+pub(crate) struct Placement {
+    scope: Option<Ident>,
+    /// The builder call.
+    pub(crate) send: Option<TokenStream>,
+}
+
+impl Placement {
+    pub(crate) fn parse_scope(&mut self, meta: &ParseNestedMeta<'_>) -> Result<()> {
+        parse_once(&mut self.scope, meta)?;
+        match &self.scope {
+            Some(scope) if !SCOPES.iter().any(|known| scope == known) => {
+                Err(Error::new_spanned(scope, format!("unknown scope: use one of {}", SCOPES.join(", "))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn parse_send(&mut self, meta: &ParseNestedMeta<'_>) -> Result<()> {
+        let input = meta.value()?;
+        let mode: Ident = input.parse()?;
+        let call = match mode.to_string().as_str() {
+            "broadcast" | "pvs" | "pas" | "omit" | "filter" => quote!(.#mode()),
+            "none" => quote!(.server_only()),
+            "group" => {
+                let name;
+                parenthesized!(name in input);
+                name.parse::<Expr>().map(|name| quote!(.group(#name)))?
+            }
+            _ => {
+                let message = "unknown audience: use one of broadcast, pvs, pas, omit, filter, group(\"name\"), none";
+                return Err(Error::new_spanned(mode, message));
+            }
+        };
+        set_once(&mut self.send, call, meta)
+    }
+
+    pub(crate) fn scope(&self) -> Ident {
+        self.scope.clone().unwrap_or_else(|| Ident::new("entity", Span::call_site()))
+    }
+
+    pub(crate) fn is_global(&self) -> bool {
+        self.scope() == "global"
+    }
+
+    pub(crate) fn is_on_player(&self) -> bool {
+        self.scope() == "player" || self.scope() == "local_player"
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Options {
+    pub(crate) placement: Placement,
+    pub(crate) codec: CodecOptions,
+    rename: Option<LitStr>,
+    pub(crate) default: Option<Expr>,
+    pub(crate) debounce: Option<Expr>,
+    pub(crate) debounce_ceiling: Option<Expr>,
+    pub(crate) validate: Option<Expr>,
+    pub(crate) on_change: Option<Span>,
+    pub(crate) client_owned: Option<Span>,
+    pub(crate) predictable: Option<Span>,
+    pub(crate) persist: Option<Span>,
+    pub(crate) no_sync: Option<Span>,
+}
+
+pub(crate) struct NetVar<'a> {
+    pub(crate) field: &'a Field,
+    pub(crate) ident: &'a Ident,
+    pub(crate) name: String,
+    /// The field's type, without the `Option` if it has one.
+    pub(crate) value_type: &'a Type,
+    pub(crate) is_optional: bool,
+    pub(crate) options: Options,
+}
+
+impl<'a> NetVar<'a> {
+    pub(crate) fn parse(field: &'a Field, ident: &'a Ident, prefix: &str, inherited: &Placement) -> Result<Self> {
+        let mut options = Options::default();
+        for_each_option(&field.attrs, "netvar", |name, meta| options.parse(name, meta))?;
+        let placement = &mut options.placement;
+        placement.scope = placement.scope.take().or_else(|| inherited.scope.clone());
+        placement.send = placement.send.take().or_else(|| inherited.send.clone());
+
+        let own_name = options.rename.as_ref().map_or_else(|| ident.unraw().to_string(), LitStr::value);
+        let name = if prefix.is_empty() { own_name } else { format!("{prefix}.{own_name}") };
+        let (value_type, is_optional) = match outer_type(&field.ty) {
+            (outer, inner, 1) if outer == "Option" && inner.len() == 1 => (inner[0], true),
+            _ => (&field.ty, false),
+        };
+        let var = Self { field, ident, name, value_type, is_optional, options };
+        var.check(inherited).map(|()| var)
+    }
+
+    /// Whether the value is a generational handle, which has no codec of its own.
+    pub(crate) fn is_handle(&self) -> bool {
+        matches!(outer_type(self.value_type).0.as_str(), "Entity" | "Player")
+    }
+
+    fn check(&self, inherited: &Placement) -> Result<()> {
+        let Options { placement, client_owned, predictable, persist, no_sync, .. } = &self.options;
+        let span_of = |expr: &Option<Expr>| expr.as_ref().map(Spanned::span);
+        let (default, debounce) = (span_of(&self.options.default), span_of(&self.options.debounce));
+        let required = !self.is_optional && default.is_none();
+        let rules = [
+            (
+                Some(placement.scope().span()),
+                placement.is_global() != inherited.is_global(),
+                "globals and vars on an entity or player cannot share a struct: move this field to a struct of its own",
+            ),
+            (
+                *client_owned,
+                !placement.is_on_player(),
+                "a client can only write its own player: use `scope = player` or `scope = local_player`",
+            ),
+            (
+                *client_owned,
+                no_sync.is_none() && debounce.is_none(),
+                "a client-owned var must limit its rate: add `debounce = 0.5`, in seconds",
+            ),
+            (
+                *predictable,
+                placement.scope() != "local_player",
+                "only its owner can predict a var: add `scope = local_player`",
+            ),
+            (
+                span_of(&self.options.debounce_ceiling),
+                debounce.is_none(),
+                "a ceiling needs a floor: add `debounce = …`",
+            ),
+            (
+                predictable.or(*persist).or(debounce).or(default).or(self.options.on_change),
+                no_sync.is_some(),
+                "an event or command is never stored: remove this option",
+            ),
+            (
+                default,
+                self.is_optional,
+                "an `Option` var reads as `None` while unset: remove the default or the `Option`",
+            ),
+            (
+                Some(self.field.ty.span()),
+                self.is_handle() && !self.is_optional,
+                "this var is cleared when its target goes: wrap the type in `Option`",
+            ),
+            (
+                Some(self.field.ty.span()),
+                self.options.codec.with.is_some() && required,
+                "a custom codec has no zero to start from: add `default = …`, or wrap the type in `Option`",
+            ),
+        ];
+        let broken = rules.into_iter().filter_map(|(span, broken, message)| Some((span.filter(|_| broken)?, message)));
+        gather(broken.map(|(span, message)| Err::<(), _>(Error::new(span, message)))).map(drop)
+    }
+}
+
+impl Options {
+    fn parse(&mut self, name: &str, meta: &ParseNestedMeta<'_>) -> Result<()> {
+        let flag = |slot: &mut Option<Span>| set_once(slot, meta.path.span(), meta);
+        match name {
+            "scope" => self.placement.parse_scope(meta),
+            "send" => self.placement.parse_send(meta),
+            "rename" => parse_once(&mut self.rename, meta),
+            "default" => parse_once(&mut self.default, meta),
+            "debounce" => parse_once(&mut self.debounce, meta),
+            "debounce_ceiling" => parse_once(&mut self.debounce_ceiling, meta),
+            "validate" => parse_once(&mut self.validate, meta),
+            "on_change" => flag(&mut self.on_change),
+            "client_owned" => flag(&mut self.client_owned),
+            "predictable" => flag(&mut self.predictable),
+            "persist" => flag(&mut self.persist),
+            "event" | "no_sync" => flag(&mut self.no_sync),
+            "command" => flag(&mut self.no_sync).and_then(|()| flag(&mut self.client_owned)),
+            _ => self.codec.parse(meta, &format!("{VAR_OPTIONS}, {OPTION_NAMES}")),
+        }
+    }
+}

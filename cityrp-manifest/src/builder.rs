@@ -1,0 +1,249 @@
+//! The chained builder of one var.
+
+use alloc::sync::Arc;
+
+use cityrp_wire::__private::hash_name;
+use cityrp_wire::{BitWriter, Descriptor, Layout, Member, Value};
+
+use crate::var::{Declaration, DefaultValue};
+use crate::{Audience, Key, Scope, VarKey, VarValue};
+
+/// Configures a var, in any order. Nothing is checked until the registry is sealed.
+///
+/// A new var is on entities, has the codec `auto`, and is sent to everyone.
+pub struct VarBuilder<'a> {
+    pub(crate) declaration: &'a mut Declaration,
+    pub(crate) layout: Layout,
+}
+
+macro_rules! shorthands {
+    ($setter:ident: $($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty),*) = $value:expr;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(self, $($argument: $type),*) -> Self {
+            self.$setter($value)
+        }
+    )*};
+}
+
+macro_rules! flags {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(self) -> Self {
+            self.declaration.$name = true;
+            self
+        }
+    )*};
+}
+
+/// Scope.
+impl VarBuilder<'_> {
+    /// Where the value lives.
+    pub fn scope(self, scope: Scope) -> Self {
+        self.declaration.scope = scope;
+        self
+    }
+
+    shorthands! { scope:
+        /// One value, on no entity.
+        global() = Scope::Global;
+        /// On any entity, players included.
+        entity() = Scope::Entity;
+        /// On a player.
+        player() = Scope::Player;
+        /// On a player, and sent to that player alone.
+        local_player() = Scope::LocalPlayer;
+        /// On an entity, and meant for vehicles.
+        vehicle() = Scope::Vehicle;
+        /// On an entity, and meant for weapons.
+        weapon() = Scope::Weapon;
+    }
+}
+
+/// Codec.
+impl VarBuilder<'_> {
+    /// How the value is encoded.
+    pub fn codec(self, codec: Descriptor) -> Self {
+        self.declaration.codec = codec;
+        self
+    }
+
+    /// The codec of a Rust type, such as one that derives `Codec`.
+    pub fn codec_of<T: VarValue>(self) -> Self {
+        self.codec(T::KEY_CODEC.descriptor.clone())
+    }
+
+    shorthands! { codec:
+        /// No bits, for an event that carries nothing.
+        nil() = Descriptor::Nil;
+        /// True or false.
+        bool() = Descriptor::Bool;
+        /// 0 or 1.
+        bit() = Descriptor::UInteger(1);
+        /// Signed, in 4 bits.
+        nibble() = Descriptor::Integer(4);
+        /// Unsigned, in 4 bits.
+        unibble() = Descriptor::UInteger(4);
+        /// Signed, in 8 bits.
+        byte() = Descriptor::Integer(8);
+        /// Unsigned, in 8 bits.
+        ubyte() = Descriptor::UInteger(8);
+        /// Signed, in 16 bits.
+        short() = Descriptor::Integer(16);
+        /// Unsigned, in 16 bits.
+        ushort() = Descriptor::UInteger(16);
+        /// Signed, in 32 bits.
+        int() = Descriptor::Integer(32);
+        /// Unsigned, in 32 bits.
+        uint() = Descriptor::UInteger(32);
+        /// Signed, in 1 to 32 bits.
+        integer(bits: u32) = Descriptor::Integer(bits);
+        /// Unsigned, in 1 to 32 bits.
+        uinteger(bits: u32) = Descriptor::UInteger(bits);
+        /// Signed, in 64 bits.
+        int64() = Descriptor::Int64;
+        /// Unsigned, in 64 bits.
+        uint64() = Descriptor::UInt64;
+        /// An IEEE single.
+        float() = Descriptor::Float;
+        /// An IEEE double.
+        double() = Descriptor::Double;
+        /// A double, which holds whole numbers up to 2^53.
+        long() = Descriptor::Double;
+        /// One of `2^bits` even steps from `min` to `max`. Zero need not be one of them.
+        quantized(min: f64, max: f64, bits: u32) = Descriptor::Quantized { min, max, bits };
+        /// Text of any length, without NULs.
+        string() = Descriptor::String;
+        /// Text of at most `max` bytes. Longer text is refused.
+        bounded_string(max: u32) = Descriptor::string(max);
+        /// Text of at most `max` bytes. Longer text is cut at a character boundary.
+        truncated_string(max: u32) = Descriptor::BoundedString { max, truncate: true };
+        /// Exactly `len` bytes; fewer are padded with NULs.
+        data(len: u32) = Descriptor::Data(len);
+        /// Three exact components.
+        vector() = Descriptor::Vector;
+        /// Three components, rounded if they are within ±1.
+        normal() = Descriptor::Normal;
+        /// Pitch, yaw and roll.
+        angle() = Descriptor::Angle;
+        /// Red, green, blue and alpha.
+        color() = Descriptor::Color;
+        /// An entity. The var is cleared when that entity goes.
+        entity_ref() = Descriptor::Entity;
+        /// A player. The var is cleared when that player leaves.
+        player_ref() = Descriptor::Player;
+        /// Keys and values of any type.
+        table() = Descriptor::Table;
+        /// A value of any type, with a tag.
+        auto() = Descriptor::Auto;
+        /// One of `members`.
+        enumeration(members: impl IntoIterator<Item: Into<Member>>) = Descriptor::enumeration(members);
+    }
+}
+
+/// Audience.
+impl VarBuilder<'_> {
+    /// Who is sent the var.
+    pub fn send(self, audience: Audience) -> Self {
+        self.declaration.audience = audience;
+        self
+    }
+
+    shorthands! { send:
+        /// See [`Audience::Broadcast`].
+        broadcast() = Audience::Broadcast;
+        /// See [`Audience::Pvs`].
+        pvs() = Audience::Pvs;
+        /// See [`Audience::Pas`].
+        pas() = Audience::Pas;
+        /// See [`Audience::Omit`].
+        omit() = Audience::Omit;
+        /// See [`Audience::Filter`].
+        filter() = Audience::Filter;
+        /// See [`Audience::Group`].
+        group(name: &str) = Audience::Group(name.into());
+        /// See [`Audience::ServerOnly`].
+        server_only() = Audience::ServerOnly;
+    }
+}
+
+/// Behaviour.
+impl VarBuilder<'_> {
+    flags! {
+        /// Makes it an event: sent each time that it is emitted, and never stored. With `client_owned`, a command.
+        no_sync;
+        /// Lets its player's client guess it until the server decides. It must be `local_player`.
+        predictable;
+        /// Lets its player's client claim a value. It needs a bounded codec and a debounce.
+        client_owned;
+        /// Saves it, if the server has a store.
+        persist;
+        /// Reports its changes as events, on the side that declares this.
+        on_change;
+    }
+
+    /// What it reads as while unset.
+    pub fn default(self, value: impl Into<Value>) -> Self {
+        self.declaration.default = DefaultValue::Given(value.into());
+        self
+    }
+
+    /// Allows one change in so many seconds. A set within the window waits, and the last one wins.
+    pub fn debounce(self, seconds: f64) -> Self {
+        self.declaration.debounce = Some(seconds);
+        self
+    }
+
+    /// Doubles the debounce window each time that one closes busy, up to so many seconds. A quiet one resets it.
+    pub fn debounce_ceiling(self, seconds: f64) -> Self {
+        self.declaration.debounce_ceiling = Some(seconds);
+        self
+    }
+
+    /// Refuses every set and claim whose value, once rounded by the codec, fails `is_valid`. A clear always passes.
+    pub fn validate(self, is_valid: impl Fn(&Value) -> bool + Send + Sync + 'static) -> Self {
+        self.declaration
+            .validators
+            .push(Arc::new(move |var, bits| var.decode(bits).is_some_and(|value| is_valid(&value))));
+        self
+    }
+
+    /// A key that reads and writes the var as a `T`.
+    pub fn key<T: VarValue + 'static>(self) -> Key<T> {
+        let key = Key::with_codec(None, hash_name(&self.declaration.name), T::KEY_CODEC);
+        self.require_readable(key);
+        key
+    }
+
+    fn require_readable<T: 'static>(self, key: Key<T>) -> Self {
+        self.declaration.key_checks.push(Arc::new(move |var, bits| key.read(var, bits, |_| None).is_ok()));
+        self
+    }
+}
+
+/// For derived code.
+#[doc(hidden)]
+impl VarBuilder<'_> {
+    pub fn codec_for<T: 'static, On, Role>(self, key: Key<T, On, Role>) -> Self {
+        self.codec(key.codec.descriptor.clone()).require_readable(key.unchecked())
+    }
+
+    pub fn default_zero(self) -> Self {
+        self.declaration.default = DefaultValue::Zero;
+        self
+    }
+
+    pub fn default_for<T, On, Role>(self, key: Key<T, On, Role>, value: &T) -> Self {
+        let value = key.to_value(value, &mut BitWriter::growing().with_layout(self.layout));
+        self.declaration.default = value.map_or_else(DefaultValue::Refused, DefaultValue::Given);
+        self
+    }
+
+    pub fn validate_for<T: 'static, On, Role>(self, key: Key<T, On, Role>, is_valid: fn(&T) -> bool) -> Self {
+        let key = key.unchecked();
+        // A validator cannot see the world, so a handle that it gets is good for its index alone.
+        self.declaration.validators.push(Arc::new(
+            move |var, bits| matches!(key.read(var, bits, |_| Some(0)), Ok(Some(value)) if is_valid(&value)),
+        ));
+        self
+    }
+}

@@ -1,0 +1,104 @@
+//! Sealed declarations, with ids.
+
+use alloc::collections::BTreeMap;
+use alloc::string::String;
+use alloc::vec;
+use alloc::vec::Vec;
+
+use cityrp_wire::Layout;
+use cityrp_wire::frame::{Format, VarFormat};
+
+use crate::{Clash, Finding, Lifecycle, Var, VarKey};
+
+/// Checked vars with their ids: what a server runs on, and what a client makes of a manifest.
+///
+/// The default has no vars, and suits a client that reads everything dynamically.
+#[derive(Clone, Debug, Default)]
+pub struct Schema {
+    /// Those in the manifest come first, by id.
+    pub(crate) vars: Vec<Var>,
+    pub(crate) classes: Vec<String>,
+    pub(crate) format: Format,
+    pub(crate) warnings: Vec<Finding>,
+    /// A direct-mapped cache over `slots`. A manifest can choose names that defeat it, but not the tree behind it.
+    quick_slots: Vec<u16>,
+    slots: BTreeMap<u64, u16>,
+}
+
+impl Schema {
+    /// `None` if two vars have the same name, or the same hash of it.
+    pub(crate) fn new(layout: Layout, lifecycle: Lifecycle, classes: Vec<String>, vars: Vec<Var>) -> Option<Self> {
+        let slots: BTreeMap<u64, u16> = vars.iter().map(|var| (var.name_hash(), var.slot())).collect();
+        let mut quick_slots = vec![0; (16 * vars.len()).next_power_of_two()];
+        let mask = quick_slots.len() - 1;
+        slots.iter().for_each(|(&hash, &slot)| quick_slots[hash as usize & mask] = slot);
+        let var_format = |var: &Var| VarFormat {
+            scope: var.scope(),
+            codec: var.codec().clone(),
+            plain_bits: var.codec().plain_bits(layout),
+            no_sync: var.is_no_sync(),
+            client_owned: var.is_client_owned(),
+        };
+        let sent: Vec<_> = vars.iter().filter(|var| var.id().is_some()).map(var_format).collect();
+        let (id_bits, external) = (Format::id_bits_for(sent.len()), lifecycle == Lifecycle::External);
+        let format = Format { layout, external, id_bits, class_count: classes.len(), vars: sent };
+        (slots.len() == vars.len()).then_some(Self { vars, classes, format, warnings: Vec::new(), quick_slots, slots })
+    }
+
+    /// How many players and entities there can be.
+    #[inline]
+    pub fn layout(&self) -> Layout {
+        self.format.layout
+    }
+
+    /// Who tells clients of entities.
+    pub fn lifecycle(&self) -> Lifecycle {
+        if self.format.external { Lifecycle::External } else { Lifecycle::Managed }
+    }
+
+    /// Every var: those in the manifest by id, then the others.
+    #[inline]
+    pub fn vars(&self) -> &[Var] {
+        &self.vars
+    }
+
+    /// The var that a key or a name stands for.
+    pub fn var(&self, key: impl VarKey) -> Option<&Var> {
+        key.find(self)
+    }
+
+    /// The classes that entities can have.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// The declarations that are allowed but cannot do what they seem to.
+    pub fn warnings(&self) -> &[Finding] {
+        &self.warnings
+    }
+
+    /// On a client, the vars that it declared in a way that does not fit the server's.
+    pub fn clashes(&self) -> impl Iterator<Item = &Clash> {
+        self.vars.iter().filter_map(Var::clash)
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn format(&self) -> &Format {
+        &self.format
+    }
+
+    #[inline]
+    pub(crate) fn by_hash(&self, hash: u64) -> Option<&Var> {
+        let quick = self.quick_slots.get(hash as usize & self.quick_slots.len().wrapping_sub(1));
+        match quick.and_then(|&slot| self.vars.get(usize::from(slot))) {
+            Some(var) if var.name_hash() == hash => Some(var),
+            _ => self.by_hash_in_tree(hash),
+        }
+    }
+
+    #[inline(never)]
+    fn by_hash_in_tree(&self, hash: u64) -> Option<&Var> {
+        self.slots.get(&hash).map(|&slot| &self.vars[usize::from(slot)])
+    }
+}

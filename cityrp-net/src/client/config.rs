@@ -1,0 +1,48 @@
+//! A client's limits.
+
+use core::time::Duration;
+
+/// The limits of a [`Client`](crate::Client). Start from the default and chain what you change.
+#[derive(Clone, Debug)]
+pub struct ClientConfig {
+    pub(super) report_all_changes: bool,
+    pub(super) without_engine: bool,
+    pub(super) prediction_timeout: Duration,
+    pub(super) pending_ttl: Duration,
+    pub(super) pending_bytes: usize,
+    pub(super) state_bytes: usize,
+    pub(super) event_queue_bytes: usize,
+}
+
+impl Default for ClientConfig {
+    fn default() -> Self {
+        Self {
+            report_all_changes: false,
+            without_engine: false,
+            prediction_timeout: Duration::from_secs(2),
+            pending_ttl: Duration::from_secs(10),
+            pending_bytes: 8 << 20,
+            state_bytes: 256 << 20,
+            event_queue_bytes: 32 << 20,
+        }
+    }
+}
+
+impl ClientConfig {
+    crate::setters! {
+        /// Whether every var reports its changes, and not just those that this client declares `on_change`.
+        report_all_changes: bool,
+        /// Whether to take entities from the server's messages even under the external lifecycle, as a tool must.
+        without_engine: bool,
+        /// How long a prediction stands if the server says nothing, 2 seconds by default.
+        prediction_timeout: Duration,
+        /// How long values wait for the engine to announce their entity, 10 seconds by default.
+        pending_ttl: Duration,
+        /// How much memory those values may take, 8 MiB by default. More are dropped, and asked for later.
+        pending_bytes: usize,
+        /// How much memory all values may take, 256 MiB by default. Past that the connection is closed.
+        state_bytes: usize,
+        /// How much memory unpolled events may take, 32 MiB by default. Past that the oldest are dropped and counted.
+        event_queue_bytes: usize,
+    }
+}

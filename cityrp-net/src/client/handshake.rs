@@ -1,0 +1,118 @@
+//! Taking a manifest: the first, a reloaded one, or that of a new world.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+
+use cityrp_wire::frame::{self, Creation, Place, VERSION};
+use cityrp_wire::{BitWriter, DecodeError, Fault, limits, wrap_user_id};
+
+use super::{Client, ClientEvent, Phase};
+use crate::{Entity, Lifecycle, PeerError, Player, Schema, Session};
+
+/// How a world relates to the last that this client was in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Continuity {
+    /// There was none.
+    First,
+    /// The client has reconnected to the same load of the world.
+    SameWorld,
+    /// The same server process has changed level.
+    NewWorld,
+    /// The server has restarted, or is another.
+    Restart,
+}
+
+impl Continuity {
+    fn between(last: Option<Session>, next: Session) -> Self {
+        match last {
+            None => Self::First,
+            Some(last) if last == next => Self::SameWorld,
+            Some(last) if last.process() == next.process() => Self::NewWorld,
+            Some(_) => Self::Restart,
+        }
+    }
+}
+
+impl Client {
+    /// Starts over on a new connection: drops the world, and queues a new announcement.
+    ///
+    /// The next [`ClientEvent::Ready`] tells how the world relates to this one.
+    pub fn reconnect(&mut self) {
+        self.outbox.clear();
+        self.manifest_bytes = Vec::new();
+        self.drop_world(false);
+        self.phase = Phase::Announced;
+        self.send_sync(0);
+    }
+
+    pub(super) fn send_sync(&mut self, manifest: u16) {
+        self.outbox.push_back(frame::Sync { version: VERSION, features: 0, manifest }.write());
+    }
+
+    pub(super) fn take_manifest_part(&mut self, part: &[u8], last: bool) -> Result<(), PeerError> {
+        let malformed = |error| PeerError::Malformed { error, var: None };
+        if self.manifest_bytes.len() + part.len() > limits::MANIFEST_BYTES {
+            return Err(malformed(DecodeError::new(Fault::TooLong, 8 * limits::MANIFEST_BYTES)));
+        }
+        self.manifest_bytes.extend_from_slice(part);
+        if !last {
+            return Ok(());
+        }
+        let (header, schema) =
+            Schema::read_manifest(&core::mem::take(&mut self.manifest_bytes), None).map_err(malformed)?;
+        let continuity = Continuity::between(self.last_session, header.session);
+        let is_reload = self.is_ready() && continuity == Continuity::SameWorld;
+        let fixed = |schema: &Schema| (schema.layout(), schema.lifecycle());
+        if is_reload
+            && (fixed(&schema) != fixed(self.schema()) || self.me().map(Player::index) != Some(header.own_index))
+        {
+            return Err(malformed(DecodeError::new(Fault::BadManifest, 0)));
+        }
+
+        let is_external = schema.lifecycle() == Lifecycle::External && !self.config.without_engine;
+        if !is_reload {
+            // An engine's snapshots may be in the new world already, so its entities stay.
+            self.drop_world(is_external);
+            self.drop_entities(|entity| !schema.layout().is_entity(entity.index));
+            self.world.streamed_users = is_external.then(BTreeMap::new);
+        }
+        self.scratch = BitWriter::growing().with_layout(schema.layout());
+        let remap = self.world.remap(schema.bind(&self.local), |_, _, _, _| {});
+        // The server resends all that was waiting, and all that was asked for.
+        (self.pending, self.requests) = Default::default();
+        (self.world.session, self.last_session, self.server_clock) =
+            (header.session, Some(header.session), header.clock);
+        self.send_sync(header.number);
+        if is_reload {
+            self.events.push(ClientEvent::SchemaChanged);
+        } else {
+            self.phase = Phase::Bootstrapping;
+            self.events.push(ClientEvent::Ready(continuity));
+            self.adopt_own_player(Place::entity(header.own_index), header.own_user_id);
+        }
+        self.carry_writes_over(&remap, matches!(continuity, Continuity::First | Continuity::SameWorld));
+        Ok(())
+    }
+
+    fn drop_world(&mut self, keep_entities: bool) {
+        self.world.own = None;
+        self.world.store.clear_values();
+        self.drop_entities(|_| !keep_entities);
+        (self.pending, self.requests) = Default::default();
+    }
+
+    fn drop_entities(&mut self, is_dropped: impl Fn(&Entity) -> bool) {
+        let dropped: Vec<Entity> = self.entities().filter(is_dropped).collect();
+        dropped.into_iter().for_each(|entity| self.vacate(entity.place()));
+    }
+
+    fn adopt_own_player(&mut self, place: Place, user_id: u32) {
+        let layout = self.schema().layout();
+        if self.store.row(place).is_none_or(|row| wrap_user_id(row.user_id, layout) != user_id) {
+            self.occupy(Creation { place, user_id, class: 0 });
+        }
+        self.world.own = self.store.row(place).and_then(|row| row.entity(place)).map(Player);
+        self.world.streamed_users.iter_mut().for_each(|users| users.extend([(place, user_id)]));
+    }
+}

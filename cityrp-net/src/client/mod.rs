@@ -1,0 +1,254 @@
+//! The side that receives the vars.
+
+mod apply;
+mod config;
+mod external;
+mod handshake;
+mod overlay;
+
+use alloc::collections::{BTreeSet, VecDeque};
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::ops::Deref;
+use core::time::Duration;
+
+use cityrp_wire::frame::{self, Item, Kind, ToClient};
+use cityrp_wire::{BitWriter, Bytes};
+
+pub use self::config::ClientConfig;
+use self::external::Pending;
+pub use self::handshake::Continuity;
+use self::overlay::Writes;
+use crate::event::EventQueue;
+use crate::world::Writer;
+use crate::{Change, Entity, Goodbye, LifecycleError, Notice, PeerError, Player, Schema, Session, World};
+
+/// Keeps a copy of the vars that one player may see. It derefs to a [`World`] for reading.
+///
+/// Each frame, in this order:
+///
+/// 1. [`receive`](Self::receive) what the server sent, and [`poll_event`](Self::poll_event).
+/// 2. Run the game: read vars, [`set`](Self::set) its own, send a [`command`](Self::command).
+/// 3. [`flush`](Self::flush).
+/// 4. Send what [`poll_message`](Self::poll_message) gives. The first message announces the client.
+#[derive(Debug)]
+pub struct Client {
+    config: ClientConfig,
+    /// This program's own declarations, which each manifest is bound to.
+    local: Schema,
+    world: World,
+    phase: Phase,
+    /// The session of the last manifest, on this connection or an earlier one.
+    last_session: Option<Session>,
+    server_clock: Duration,
+    manifest_bytes: Vec<u8>,
+    writes: Writes,
+    pending: Pending,
+    requests: BTreeSet<u32>,
+    /// Groups that were for nobody here.
+    ignored: u64,
+    now: Duration,
+    outbox: VecDeque<Bytes>,
+    events: EventQueue<ClientEvent>,
+    items: Vec<Item>,
+    scratch: Writer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    Announced,
+    Bootstrapping,
+    Live,
+    Closed,
+}
+
+/// What a [`Client`] reports to its host.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum ClientEvent {
+    /// A manifest has started a world, and any earlier one is dropped. See [`Schema::clashes`] for what does not fit.
+    Ready(Continuity),
+    /// Every entity of the world has arrived.
+    Bootstrapped,
+    /// The server has reloaded its schema. Entities and values stay.
+    SchemaChanged,
+    /// An entity or player has appeared.
+    Spawned(Entity),
+    /// An entity or player has gone, with its vars.
+    Despawned(Entity),
+    /// A var declared `on_change` has changed.
+    Changed(Change),
+    /// The server has emitted an event.
+    Event(Notice),
+    /// A claim or a command could not be sent, or the server refused the claim. A claim is undone.
+    #[non_exhaustive]
+    Refused {
+        /// The var's name.
+        var: String,
+        /// Why, for people. It may come from the server.
+        reason: String,
+    },
+    /// The connection is over.
+    Closed(Goodbye),
+}
+
+impl Client {
+    /// A client with these declarations of its own, which need not match the server's.
+    ///
+    /// With `Schema::default()` it declares nothing, and reads every var by name.
+    pub fn new(local: Schema) -> Self {
+        Self::with_config(local, ClientConfig::default())
+    }
+
+    /// As [`new`](Self::new), with other limits.
+    pub fn with_config(local: Schema, config: ClientConfig) -> Self {
+        let mut client = Self {
+            world: World::new(local.clone(), Session::default(), 2),
+            phase: Phase::Announced,
+            last_session: None,
+            server_clock: Duration::ZERO,
+            manifest_bytes: Vec::new(),
+            writes: Writes::default(),
+            pending: Pending::default(),
+            requests: BTreeSet::new(),
+            ignored: 0,
+            now: Duration::ZERO,
+            outbox: VecDeque::new(),
+            events: EventQueue::new(config.event_queue_bytes),
+            items: Vec::new(),
+            scratch: BitWriter::growing().with_layout(local.layout()),
+            local,
+            config,
+        };
+        client.send_sync(0);
+        client
+    }
+
+    /// Takes one message from the server. It is checked whole before any of it is applied.
+    ///
+    /// After an error the connection is over: a Goodbye is queued, and [`ClientEvent::Closed`] is reported.
+    pub fn receive(&mut self, message: &[u8]) -> Result<(), PeerError> {
+        let mut items = core::mem::take(&mut self.items);
+        let result = self.take_message(message, &mut items);
+        self.items = items;
+        result.inspect_err(|error| self.close(Goodbye::because_of(error)))
+    }
+
+    fn take_message(&mut self, message: &[u8], items: &mut Vec<Item>) -> Result<(), PeerError> {
+        let needs_manifest =
+            || matches!(Kind::of(message), Some(Kind::Update | Kind::Resync | Kind::Batch | Kind::Settled));
+        match self.phase {
+            Phase::Closed => return Err(PeerError::Closed),
+            // The bootstrap will have whatever this says.
+            Phase::Announced if needs_manifest() => return Ok(()),
+            _ => {}
+        }
+        let read = ToClient::read(self.world.schema.format(), message, items, None);
+        match read.map_err(|error| PeerError::malformed(error, &self.world.schema))? {
+            ToClient::Manifest { last, part } => self.take_manifest_part(part, last)?,
+            ToClient::Settled(settled) => self.settle(settled),
+            ToClient::Goodbye(goodbye) => {
+                self.phase = Phase::Closed;
+                self.events.push(ClientEvent::Closed(Goodbye::received(goodbye)));
+            }
+            ToClient::Resync { bootstrap_end: true } if self.phase == Phase::Bootstrapping => {
+                self.apply(message, items);
+                self.phase = Phase::Live;
+                self.events.push(ClientEvent::Bootstrapped);
+            }
+            ToClient::Update | ToClient::Resync { .. } | ToClient::Batch { .. } => self.apply(message, items),
+        }
+        if self.world.store.bytes > self.config.state_bytes { Err(PeerError::StateTooLarge) } else { Ok(()) }
+    }
+
+    /// Sends the claims and requests since the last flush, and ends what has timed out.
+    ///
+    /// `now` is the time since any fixed moment; it is taken not to go back.
+    pub fn flush(&mut self, now: Duration) {
+        self.now = self.now.max(now);
+        self.pending.expire(self.now, self.config.pending_ttl);
+        self.expire_predictions();
+        if self.is_ready() {
+            self.send_claims();
+            let indexes: Vec<u32> = core::mem::take(&mut self.requests).into_iter().collect();
+            frame::resync_requests(self.world.schema.format(), &indexes, |message| self.outbox.push_back(message));
+        }
+    }
+
+    /// The time by which a flush has something to do, or `None` if it waits for the game or the server.
+    pub fn next_wakeup(&self) -> Option<Duration> {
+        let has_unsent = self.is_ready() && (!self.requests.is_empty() || self.writes.has_unsent());
+        [has_unsent.then_some(self.now), self.writes.next_due(self.now), self.pending.next_due(self.now)]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    /// The next message for the server.
+    pub fn poll_message(&mut self) -> Option<Bytes> {
+        self.outbox.pop_front()
+    }
+
+    /// The next thing to report.
+    pub fn poll_event(&mut self) -> Option<ClientEvent> {
+        self.events.pop()
+    }
+
+    /// Asks for an entity's whole state, in one request with the others of this frame.
+    pub fn request_resync(&mut self, entity: impl Into<Entity>) -> Result<(), LifecycleError> {
+        let entity = entity.into();
+        self.contains(entity).then(|| self.requests.extend([entity.index])).ok_or(LifecycleError::StaleHandle)
+    }
+
+    /// Ends the connection, and queues the reason as its last message. The vars can still be read.
+    pub fn close(&mut self, goodbye: Goodbye) {
+        if core::mem::replace(&mut self.phase, Phase::Closed) != Phase::Closed {
+            self.outbox.push_back(goodbye.to_message());
+            self.events.push(ClientEvent::Closed(goodbye));
+        }
+    }
+
+    /// This client's own player, once the manifest has arrived.
+    pub fn me(&self) -> Option<Player> {
+        self.world.own
+    }
+
+    /// Whether the manifest has arrived, and the connection has not ended.
+    pub fn is_ready(&self) -> bool {
+        matches!(self.phase, Phase::Bootstrapping | Phase::Live)
+    }
+
+    /// Whether every entity of the world has arrived, and the connection has not ended.
+    pub fn is_bootstrapped(&self) -> bool {
+        self.phase == Phase::Live
+    }
+
+    /// Whether the connection has ended.
+    pub fn is_closed(&self) -> bool {
+        self.phase == Phase::Closed
+    }
+
+    /// The time of the server's last flush before it sent the latest manifest.
+    pub fn server_clock(&self) -> Duration {
+        self.server_clock
+    }
+
+    /// How many groups of values were dropped because their entity was unknown, or the pending buffer was full.
+    pub fn groups_ignored(&self) -> u64 {
+        self.ignored
+    }
+
+    /// How many [`ClientEvent`]s were dropped because nobody polled them.
+    pub fn unpolled_events_dropped(&self) -> u64 {
+        self.events.dropped
+    }
+}
+
+impl Deref for Client {
+    type Target = World;
+
+    #[inline]
+    fn deref(&self) -> &World {
+        &self.world
+    }
+}

@@ -1,0 +1,56 @@
+//! A server's limits.
+
+use crate::Session;
+
+/// The limits of a [`Server`](crate::Server). Start from the default and chain what you change.
+#[derive(Clone, Debug)]
+pub struct ServerConfig {
+    pub(super) session: Session,
+    pub(super) split_bytes: usize,
+    pub(super) resync_bytes_per_player: usize,
+    pub(super) resync_bytes_per_flush: usize,
+    pub(super) backlog_bytes: usize,
+    pub(super) backlog_event_bytes: usize,
+    pub(super) inbound_messages_per_second: u32,
+    pub(super) inbound_bytes_per_second: u32,
+    pub(super) event_queue_bytes: usize,
+}
+
+impl Default for ServerConfig {
+    fn default() -> Self {
+        Self {
+            session: Session::default(),
+            split_bytes: 16 << 10,
+            resync_bytes_per_player: 16 << 10,
+            resync_bytes_per_flush: 256 << 10,
+            backlog_bytes: 128 << 10,
+            backlog_event_bytes: 64 << 10,
+            inbound_messages_per_second: 2000,
+            inbound_bytes_per_second: 256 << 10,
+            event_queue_bytes: 32 << 20,
+        }
+    }
+}
+
+impl ServerConfig {
+    crate::setters! {
+        /// The session of the first world. With the default, all zeros, clients cannot tell that the server restarted.
+        session: Session,
+        /// Messages are split at this size, 16 KiB by default. One value, or one entity's resync, can exceed it.
+        split_bytes: usize,
+        /// How much of a join or resync one client gets in a flush, 16 KiB by default. The last entity can run over.
+        resync_bytes_per_player: usize,
+        /// The same for all clients together, 256 KiB by default. Those who go without are first the next time.
+        resync_bytes_per_flush: usize,
+        /// A client with more than this unpolled counts as backed up, 128 KiB by default. One flush can run over.
+        backlog_bytes: usize,
+        /// How much in events a client is sent while it is backed up, 64 KiB by default. More are dropped and counted.
+        backlog_event_bytes: usize,
+        /// 2,000 by default. A client can save up two seconds' worth; past that its connection is closed.
+        inbound_messages_per_second: u32,
+        /// 256 KiB by default. A client can save up two seconds' worth; past that its connection is closed.
+        inbound_bytes_per_second: u32,
+        /// How much memory unpolled events may take, 32 MiB by default. Past that the oldest are dropped and counted.
+        event_queue_bytes: usize,
+    }
+}

@@ -1,0 +1,171 @@
+//! Letting a var change only once in a while.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec::Vec;
+use core::time::Duration;
+
+use cityrp_wire::frame::Place;
+use cityrp_wire::{BitStr, Bits};
+
+use super::ledger::Ledger;
+use crate::world::{Payload, Remap};
+use crate::{Entity, Outcome, Server, Var, VarError};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Phase {
+    #[default]
+    Quiet,
+    /// A set knows no time, so its window starts at the next flush.
+    Opening,
+    OpenUntil(Duration),
+}
+
+#[derive(Debug, Default)]
+struct Window {
+    phase: Phase,
+    interval: Duration,
+    /// The inner `None` is a clear.
+    pending: Option<Option<Payload>>,
+    dispatches: u64,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Debouncer {
+    windows: BTreeMap<(Place, u16), Window>,
+    opening: Vec<(Place, u16)>,
+    deadlines: BTreeSet<(Duration, Place, u16)>,
+}
+
+/// The debounce state of one var on one entity.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DebounceWindow {
+    /// `None` for a global.
+    pub entity: Option<Entity>,
+    /// The var.
+    pub var: Var,
+    /// The length of the current window, or of the next.
+    pub interval: Duration,
+    /// Whether a set would have to wait.
+    pub is_open: bool,
+    /// Whether a value is waiting.
+    pub has_pending: bool,
+    /// How many sets have been let through.
+    pub dispatches: u64,
+}
+
+impl Debouncer {
+    pub(super) fn pending(&self, place: Place, slot: u16) -> Option<Option<&Payload>> {
+        self.windows.get(&(place, slot))?.pending.as_ref().map(Option::as_ref)
+    }
+
+    /// When the first waiting value is due, given that the next flush is at `now`.
+    pub(super) fn next_due(&self, now: Duration) -> Option<Duration> {
+        if !self.opening.is_empty() {
+            return Some(now);
+        }
+        self.deadlines.iter().find(|&&(_, place, slot)| self.pending(place, slot).is_some()).map(|&(due, ..)| due)
+    }
+
+    pub(super) fn forget(&mut self, place: Place) {
+        while let Some((&(_, slot), window)) = self.windows.range((place, 0)..=(place, u16::MAX)).next() {
+            if let Phase::OpenUntil(due) = window.phase {
+                self.deadlines.remove(&(due, place, slot));
+            }
+            self.windows.remove(&(place, slot));
+        }
+    }
+
+    fn open(&mut self, (place, slot): (Place, u16), now: Duration) {
+        if let Some(window) = self.windows.get_mut(&(place, slot)).filter(|window| window.phase == Phase::Opening) {
+            let due = now.saturating_add(window.interval);
+            window.phase = Phase::OpenUntil(due);
+            self.deadlines.insert((due, place, slot));
+        }
+    }
+}
+
+impl Ledger {
+    /// Applies a value now if its var is quiet, and otherwise when its window closes.
+    pub(super) fn debounce(&mut self, place: Place, slot: u16, value: Option<BitStr<'_>>) -> Outcome {
+        let var = self.world.var(slot);
+        let (floor, _) = var.debounce().unwrap_or_default();
+        if let Some(window) =
+            self.debouncer.windows.get_mut(&(place, slot)).filter(|window| window.phase != Phase::Quiet)
+        {
+            // Setting it back to what it is leaves nothing to wait for.
+            let differs = self.world.store.row(place).and_then(|row| row.get(slot)) != value;
+            window.pending = differs.then(|| self.world.capture(var, value));
+            return Outcome { deferred: differs, ..Outcome::default() };
+        }
+        let changed = self.apply(place, slot, value);
+        if changed {
+            let window = self.debouncer.windows.entry((place, slot)).or_default();
+            (window.phase, window.interval, window.dispatches) = (Phase::Opening, floor, window.dispatches + 1);
+            self.debouncer.opening.push((place, slot));
+        }
+        Outcome { changed, ..Outcome::default() }
+    }
+
+    /// Closes the windows that are due, and starts those that were opened since the last flush.
+    pub(super) fn advance_windows(&mut self, now: Duration) {
+        while let Some(&(due, place, slot)) = self.debouncer.deadlines.first()
+            && due <= now
+        {
+            self.debouncer.deadlines.pop_first();
+            let Some(window) = self.debouncer.windows.get_mut(&(place, slot)) else { continue };
+            let (floor, ceiling) = self.world.var(slot).debounce().unwrap_or_default();
+            let Some(pending) = window.pending.take() else {
+                (window.phase, window.interval) = (Phase::Quiet, floor);
+                continue;
+            };
+            (window.phase, window.interval) = (Phase::Opening, window.interval.saturating_mul(2).clamp(floor, ceiling));
+            window.dispatches += 1;
+            self.debouncer.opening.push((place, slot));
+            self.apply(place, slot, self.world.current(self.world.var(slot), pending.as_ref()));
+        }
+        while let Some(key) = self.debouncer.opening.pop() {
+            self.debouncer.open(key, now);
+        }
+    }
+
+    /// A var that has lost its debounce gets its waiting value at once.
+    pub(super) fn remap_windows(&mut self, remap: &Remap, mut on_drop: impl FnMut(Place, &Var, &Bits, &VarError)) {
+        for ((place, old_slot), mut window) in core::mem::take(&mut self.debouncer).windows {
+            if let Some(pending) = window.pending.take() {
+                match remap.payload(place, old_slot, pending.as_ref()) {
+                    Ok((_, converted)) => window.pending = Some(converted),
+                    Err(error) => {
+                        pending.iter().for_each(|lost| on_drop(place, remap.old_var(old_slot), &lost.bits, &error))
+                    }
+                }
+            }
+            let Some(var) = remap.new_var(old_slot) else { continue };
+            let Some((floor, ceiling)) = var.debounce() else {
+                window.pending.map(|pending| self.apply(place, var.slot(), self.world.current(var, pending.as_ref())));
+                continue;
+            };
+            window.interval = window.interval.clamp(floor, ceiling);
+            match window.phase {
+                Phase::Quiet => {}
+                Phase::Opening => self.debouncer.opening.push((place, var.slot())),
+                Phase::OpenUntil(due) => self.debouncer.deadlines.extend([(due, place, var.slot())]),
+            }
+            self.debouncer.windows.insert((place, var.slot()), window);
+        }
+    }
+}
+
+impl Server {
+    /// Every debounced var that has been set, quiet ones too: a var that is missing here never got a value.
+    pub fn debounce_windows(&self) -> impl Iterator<Item = DebounceWindow> {
+        self.ledger.debouncer.windows.iter().map(|(&(place, slot), window)| DebounceWindow {
+            entity: place.index().and_then(|index| self.entity(index)),
+            var: self.var(slot).clone(),
+            interval: window.interval,
+            is_open: window.phase != Phase::Quiet,
+            has_pending: window.pending.is_some(),
+            dispatches: window.dispatches,
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! An owned run of bits.
+
+use alloc::boxed::Box;
+use core::fmt;
+
+use crate::BitStr;
+
+const INLINE_BYTES: usize = 16;
+
+/// Owned bits, such as one encoded value. Up to 128 of them need no allocation.
+#[derive(Clone)]
+pub struct Bits(Repr);
+
+#[derive(Clone)]
+enum Repr {
+    Inline { len: u8, bytes: [u8; INLINE_BYTES] },
+    Heap { spare_bits: u8, bytes: Box<[u8]> },
+}
+
+impl Bits {
+    /// The bits, borrowed.
+    #[inline]
+    pub fn as_bit_str(&self) -> BitStr<'_> {
+        match &self.0 {
+            Repr::Inline { len, bytes } => BitStr { bytes, len: usize::from(*len) },
+            Repr::Heap { spare_bits, bytes } => BitStr { bytes, len: bytes.len() * 8 - usize::from(*spare_bits) },
+        }
+    }
+
+    /// Replaces the bits, in the same allocation if they are as many as before.
+    #[inline]
+    pub fn assign(&mut self, bits: BitStr<'_>) {
+        let same_len = self.as_bit_str().len == bits.len;
+        match &mut self.0 {
+            Repr::Heap { bytes, .. } if same_len => bytes.copy_from_slice(bits.as_bytes()),
+            _ => *self = bits.into(),
+        }
+    }
+}
+
+impl From<BitStr<'_>> for Bits {
+    #[inline]
+    fn from(bits: BitStr<'_>) -> Self {
+        if let Some(word) = bits.as_word() {
+            return Self(Repr::Inline { len: bits.len as u8, bytes: u128::from(word).to_le_bytes() });
+        }
+        let source = bits.as_bytes();
+        if source.len() > INLINE_BYTES {
+            return Self(Repr::Heap { spare_bits: (source.len() * 8 - bits.len) as u8, bytes: source.into() });
+        }
+        let mut bytes = [0; INLINE_BYTES];
+        bytes[..source.len()].copy_from_slice(source);
+        Self(Repr::Inline { len: bits.len as u8, bytes })
+    }
+}
+
+impl Default for Bits {
+    fn default() -> Self {
+        BitStr::default().into()
+    }
+}
+
+impl PartialEq for Bits {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_bit_str() == other.as_bit_str()
+    }
+}
+
+impl Eq for Bits {}
+
+impl fmt::Debug for Bits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_bit_str().fmt(f)
+    }
+}

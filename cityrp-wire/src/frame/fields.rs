@@ -1,0 +1,196 @@
+//! Reading the fields of a message, and noting them for an inspector.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use super::{Format, FrameError, Place, Span, VarFormat};
+use crate::width::mask;
+use crate::{BitReader, DecodeError, Fault, Layout};
+
+/// The most zeros that start an exp-Golomb code.
+const GOLOMB_ZEROS: u32 = 20;
+
+/// A field that was read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Note {
+    /// Where it lies.
+    pub span: Span,
+    /// Its name in the specification.
+    pub name: &'static str,
+    /// Its number. A gap gives the place or var id that it leads to, and a value gives its var's id.
+    pub number: u64,
+}
+
+/// A reader that can note each field.
+#[derive(Debug)]
+pub struct Fields<'a, 'n> {
+    /// For fields that are read by other means; note them with [`note`](Self::note).
+    pub reader: BitReader<'a>,
+    notes: Option<&'n mut Vec<Note>>,
+}
+
+impl<'a, 'n> Fields<'a, 'n> {
+    /// A reader of all of `bytes`.
+    pub fn new(bytes: &'a [u8], layout: Layout, notes: Option<&'n mut Vec<Note>>) -> Self {
+        Self { reader: BitReader::new(bytes).with_layout(layout), notes }
+    }
+
+    /// Notes the bits from `start` to here as one field.
+    #[inline(always)]
+    pub fn note(&mut self, name: &'static str, start: usize, number: u64) -> Span {
+        let span = Span { start: start as u32, end: self.reader.position() as u32 };
+        if let Some(notes) = &mut self.notes {
+            notes.push(Note { span, name, number });
+        }
+        span
+    }
+
+    /// Checks that only padding is left.
+    pub fn finish(mut self) -> Result<(), DecodeError> {
+        self.reader.finish()?;
+        self.uint("padding", self.reader.remaining() as u32).map(drop)
+    }
+
+    /// A number in 0 to 32 bits.
+    #[inline]
+    pub fn uint(&mut self, name: &'static str, bits: u32) -> Result<u32, DecodeError> {
+        let start = self.reader.position();
+        let value = self.reader.take(bits)?;
+        if bits != 0 {
+            self.note(name, start, value);
+        }
+        Ok(value as u32)
+    }
+
+    /// A number that `convert` must take.
+    #[inline]
+    pub fn checked<T>(
+        &mut self,
+        name: &'static str,
+        bits: u32,
+        fault: Fault,
+        convert: impl FnOnce(u32) -> Option<T>,
+    ) -> Result<T, DecodeError> {
+        let error = self.reader.error(fault);
+        convert(self.uint(name, bits)?).ok_or(error)
+    }
+
+    /// A number in 64 bits.
+    pub fn wide(&mut self, name: &'static str) -> Result<u64, DecodeError> {
+        let start = self.reader.position();
+        self.reader.read_uint(64).inspect(|&value| _ = self.note(name, start, value))
+    }
+
+    /// One bit.
+    #[inline]
+    pub fn flag(&mut self, name: &'static str) -> Result<bool, DecodeError> {
+        Ok(self.uint(name, 1)? == 1)
+    }
+
+    /// UTF-8 text of up to 255 bytes.
+    pub fn text(&mut self, name: &'static str) -> Result<String, DecodeError> {
+        let start = self.reader;
+        let len = self.reader.read_len(255)?;
+        let text = String::from_utf8(self.reader.read_vec(len)?).map_err(|_| start.error(Fault::NotUtf8))?;
+        self.note(name, start.position(), len as u64);
+        Ok(text)
+    }
+
+    /// Passes over a length in 16 bits and that many bytes.
+    pub fn blob(&mut self, name: &'static str) -> Result<Span, DecodeError> {
+        let len = self.uint("length", 16)?;
+        let start = self.reader.position();
+        self.reader.skip(8 * len as usize)?;
+        Ok(self.note(name, start, len.into()))
+    }
+
+    #[inline(always)]
+    pub(super) fn golomb(&mut self, order: u32) -> Result<u32, DecodeError> {
+        let word = self.reader.peek_at(self.reader.position());
+        let zeros = word.trailing_zeros();
+        if zeros > GOLOMB_ZEROS {
+            self.reader.require(GOLOMB_ZEROS as usize + 1)?;
+            return Err(self.reader.error(Fault::OutOfRange));
+        }
+        self.reader.skip((2 * zeros + 1 + order) as usize)?;
+        let low_bits = zeros + order;
+        Ok(((1 << low_bits | word >> (zeros + 1) & mask(low_bits)) - (1 << order)) as u32)
+    }
+
+    #[inline(always)]
+    pub(super) fn count(&mut self, least: u32) -> Result<u32, DecodeError> {
+        let start = self.reader.position();
+        let count = self.golomb(0)? + least;
+        self.note("count", start, count.into());
+        Ok(count)
+    }
+
+    pub(super) fn user_id(&mut self, format: &Format) -> Result<u32, DecodeError> {
+        self.uint("user id", format.layout.user_id_bits())
+    }
+
+    pub(super) fn class(&mut self, format: &Format) -> Result<u16, DecodeError> {
+        let known = |class| (class as usize <= format.class_count).then_some(class as u16);
+        self.checked("class", format.class_bits(), Fault::OutOfRange, known)
+    }
+
+    pub(super) fn index_header(&mut self, format: &Format) -> Result<(Place, Option<u32>), DecodeError> {
+        if !self.flag("has index")? {
+            return Ok((Place::GLOBALS, None));
+        }
+        let (layout, is_player) = (format.layout, self.flag("is player")?);
+        let bits = if is_player { layout.player_bits() } else { layout.entity_bits() };
+        let fits = |index| (layout.is_player(index) == is_player).then_some(Place::entity(index));
+        let place = self.checked("index", bits, Fault::OutOfRange, fits)?;
+        Ok((place, is_player.then(|| self.user_id(format)).transpose()?))
+    }
+
+    pub(super) fn var_id(&mut self, format: &Format) -> Result<u32, DecodeError> {
+        self.uint("var", format.id_bits)
+    }
+
+    /// The part of a var entry after its id.
+    #[inline]
+    pub(super) fn nil_or_value(&mut self, id: u32, var: &VarFormat) -> Result<Option<Span>, FrameError> {
+        if self.flag("is nil").map_err(of_var(id))? { Ok(None) } else { self.value(id, var) }
+    }
+
+    /// Checks a value and passes over it. One that is nil is a clear.
+    #[inline(always)]
+    pub(super) fn value(&mut self, id: u32, var: &VarFormat) -> Result<Option<Span>, FrameError> {
+        let start = self.reader;
+        match var.plain_bits {
+            Some(bits) if bits <= start.remaining() => self.reader.position += bits,
+            _ => var.codec.skip(&mut self.reader).map_err(of_var(id))?,
+        }
+        if self.reader.position() - start.position() > 8 * crate::limits::VALUE_BYTES {
+            return Err(of_var(id)(start.error(Fault::TooLong)));
+        }
+        let span = self.note("value", start.position(), id.into());
+        Ok((!var.codec.is_nil_at(start)).then_some(span))
+    }
+}
+
+fn of_var(id: u32) -> impl Fn(DecodeError) -> FrameError {
+    move |error| FrameError { error, var: Some(id as u16) }
+}
+
+impl Format {
+    /// The var whose id was read at `offset`, if it may be on `place` and `has_role`.
+    #[inline(always)]
+    pub(super) fn var(
+        &self,
+        id: u32,
+        offset: usize,
+        place: Place,
+        has_role: impl FnOnce(&VarFormat) -> bool,
+    ) -> Result<&VarFormat, FrameError> {
+        let var = self.vars.get(id as usize).ok_or(DecodeError::new(Fault::UnknownVar, offset))?;
+        let fault = match has_role(var) {
+            false => Fault::WrongRole,
+            true if var.scope.admits(place, self.layout) => return Ok(var),
+            true => Fault::WrongScope,
+        };
+        Err(of_var(id)(DecodeError::new(fault, offset)))
+    }
+}

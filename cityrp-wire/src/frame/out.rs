@@ -1,0 +1,117 @@
+//! Writing the fields of a message.
+
+use alloc::vec::Vec;
+
+use bytes::Bytes;
+
+use super::{Format, Kind, Place};
+use crate::width::mask;
+use crate::{BitStr, BitWriter, unsigned_bits, wrap_user_id};
+
+/// A growing buffer for fields that are known to be valid, so that no write can fail.
+#[derive(Debug)]
+pub struct Out(BitWriter<Vec<u8>>);
+
+impl Default for Out {
+    fn default() -> Self {
+        Self(BitWriter::growing())
+    }
+}
+
+impl Out {
+    pub(super) fn message(kind: Kind) -> Self {
+        let mut out = Self::default();
+        out.begin(kind);
+        out
+    }
+
+    pub(super) fn begin(&mut self, kind: Kind) {
+        self.0.clear();
+        self.uint(kind as u32, Kind::BITS);
+    }
+
+    /// The number of bits written.
+    #[inline]
+    pub fn bit_len(&self) -> usize {
+        self.0.bit_len()
+    }
+
+    /// What was written.
+    pub fn as_bit_str(&self) -> BitStr<'_> {
+        self.0.as_bit_str()
+    }
+
+    /// A copy of what was written, with no spare capacity to sit in a queue.
+    pub fn to_bytes(&self) -> Bytes {
+        Bytes::copy_from_slice(self.0.as_bytes())
+    }
+
+    /// One bit.
+    #[inline]
+    pub fn flag(&mut self, value: bool) {
+        self.uint(value.into(), 1);
+    }
+
+    /// A number in 0 to 32 bits.
+    #[inline]
+    pub fn uint(&mut self, value: u32, bits: u32) {
+        debug_assert!(u64::from(value) <= mask(bits));
+        self.0.put(value.into(), bits).ok();
+    }
+
+    /// A number in 64 bits.
+    pub fn wide(&mut self, value: u64) {
+        self.0.write_uint(value, 64).ok();
+    }
+
+    /// Text of up to 255 bytes; more is cut.
+    pub fn text(&mut self, text: &str) {
+        self.0.write_bounded(text.as_bytes(), 255, true).ok();
+    }
+
+    /// A length in 16 bits, and that many bytes.
+    pub fn blob(&mut self, bytes: &[u8]) {
+        self.uint(bytes.len() as u32, 16);
+        self.0.write_bytes(bytes).ok();
+    }
+
+    /// Bits that were encoded earlier.
+    #[inline(always)]
+    pub fn bits(&mut self, bits: BitStr<'_>) {
+        self.0.write_bits(bits).ok();
+    }
+
+    /// Exp-Golomb code: as many zeros as the number has extra bits, a one, and its low bits.
+    #[inline(always)]
+    pub(super) fn golomb(&mut self, value: u32, order: u32) {
+        let shifted = u64::from(value) + (1 << order);
+        let low_bits = unsigned_bits(shifted) - 1;
+        let zeros = low_bits - order;
+        self.0.put(((shifted & mask(low_bits)) << 1 | 1) << zeros, zeros + 1 + low_bits).ok();
+    }
+
+    pub(super) fn user_id(&mut self, format: &Format, user_id: u32) {
+        self.uint(wrap_user_id(user_id, format.layout), format.layout.user_id_bits());
+    }
+
+    pub(super) fn index_header(&mut self, format: &Format, place: Place, user_id: u32) {
+        self.flag(place != Place::GLOBALS);
+        let Some(index) = place.index() else { return };
+        let is_player = format.layout.is_player(index);
+        self.flag(is_player);
+        if is_player {
+            self.uint(index, format.layout.player_bits());
+            self.user_id(format, user_id);
+        } else {
+            self.uint(index, format.layout.entity_bits());
+        }
+    }
+
+    #[inline]
+    pub(super) fn var_entry(&mut self, format: &Format, id: u16, value: Option<BitStr<'_>>) {
+        self.uint(u32::from(id) | u32::from(value.is_none()) << format.id_bits, format.id_bits + 1);
+        if let Some(value) = value {
+            self.bits(value);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Resync and Update: the messages made of index headers and var entries.
+
+use alloc::vec::Vec;
+
+use bytes::Bytes;
+
+use super::{Creation, Fields, Format, FrameError, Item, Kind, Out, Place, ToClient};
+use crate::{BitStr, DecodeError, Fault, limits};
+
+/// An upper bound on what a group takes besides its entries, with the end of the message.
+const HEAD_BITS: usize = 128;
+
+/// What a Resync group means for the vars that it leaves out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GroupMode {
+    /// They stay as they are.
+    Partial,
+    /// They are cleared.
+    Complete,
+    /// The entity is new, so there are none.
+    Creation,
+}
+
+/// Gathers groups into Resync messages.
+#[derive(Debug, Default)]
+pub struct ResyncWriter {
+    out: Out,
+    open: bool,
+}
+
+type VarEntry<'a> = (u16, Option<BitStr<'a>>);
+
+fn entry_bits(format: &Format, (_, value): &VarEntry<'_>) -> usize {
+    format.id_bits as usize + 1 + value.map_or(0, BitStr::len)
+}
+
+impl ResyncWriter {
+    /// Whether `entries` fit one message, as those of a complete group must.
+    pub fn fits_one_message(format: &Format, entries: &[VarEntry<'_>]) -> bool {
+        entries.iter().map(|entry| entry_bits(format, entry)).sum::<usize>() + HEAD_BITS <= 8 * limits::MESSAGE_BYTES
+    }
+
+    /// The bytes that are gathered and not yet emitted.
+    pub fn pending_bytes(&self) -> usize {
+        if self.open { self.out.bit_len().div_ceil(8) } else { 0 }
+    }
+
+    /// Adds a group, in a new message if this one would pass `split_bytes`. Ids ascend.
+    ///
+    /// Entries that no message could hold with the rest follow in partial groups.
+    pub fn group(
+        &mut self,
+        format: &Format,
+        split_bytes: usize,
+        (subject, mut mode): (Creation, GroupMode),
+        mut entries: &[VarEntry<'_>],
+        emit: &mut impl FnMut(Bytes),
+    ) {
+        loop {
+            let (mut count, mut bits) = (0, HEAD_BITS);
+            while let Some(more) = entries.get(count).map(|entry| bits + entry_bits(format, entry))
+                && (count == 0 || more <= 8 * limits::MESSAGE_BYTES)
+            {
+                (count, bits) = (count + 1, more);
+            }
+            if self.open && self.out.bit_len() + bits > 8 * split_bytes.min(limits::MESSAGE_BYTES) {
+                self.finish(false, emit);
+            }
+            self.open();
+            let out = &mut self.out;
+            out.flag(true);
+            out.index_header(format, subject.place, subject.user_id);
+            out.uint(mode as u32, 2);
+            if mode == GroupMode::Creation && !subject.place.is_player(format.layout) {
+                out.uint(subject.class.into(), format.class_bits());
+            }
+            out.golomb(count as u32, 0);
+            entries[..count].iter().for_each(|&(id, value)| out.var_entry(format, id, value));
+            (entries, mode) = (&entries[count..], GroupMode::Partial);
+            if entries.is_empty() {
+                return;
+            }
+        }
+    }
+
+    fn open(&mut self) {
+        if !core::mem::replace(&mut self.open, true) {
+            self.out.begin(Kind::Resync);
+        }
+    }
+
+    /// Emits what is gathered, if there is anything to say.
+    pub fn finish(&mut self, bootstrap_end: bool, emit: &mut impl FnMut(Bytes)) {
+        if self.open || bootstrap_end {
+            self.open();
+            self.out.flag(false);
+            self.out.flag(bootstrap_end);
+            self.open = false;
+            emit(self.out.to_bytes());
+        }
+    }
+}
+
+pub(super) fn read_resync<'a>(
+    format: &Format,
+    fields: &mut Fields<'a, '_>,
+    items: &mut Vec<Item>,
+) -> Result<ToClient<'a>, FrameError> {
+    while fields.flag("another group")? {
+        let (place, user_id) = fields.index_header(format)?;
+        let modes = [GroupMode::Partial, GroupMode::Complete, GroupMode::Creation];
+        let allowed = if place == Place::GLOBALS { &modes[..2] } else { &modes };
+        let mode = fields.checked("mode", 2, Fault::OutOfRange, |mode| allowed.get(mode as usize).copied())?;
+        if mode == GroupMode::Creation {
+            let class = if user_id.is_some() { 0 } else { fields.class(format)? };
+            items.push(Item::Create(Creation { place, user_id: user_id.unwrap_or_default(), class }));
+        }
+        items.push(Item::Group { place, user_id, complete: mode != GroupMode::Partial });
+        let mut next = 0;
+        for _ in 0..fields.count(0)? {
+            let start = fields.reader.position();
+            let id = fields.var_id(format)?;
+            let var = format.var(id, start, place, |var| !var.no_sync)?;
+            if id < next {
+                return Err(FrameError { error: DecodeError::new(Fault::OutOfOrder, start), var: Some(id as u16) });
+            }
+            items.push(Item::Entry { id: id as u16, value: fields.nil_or_value(id, var)? });
+            next = id + 1;
+        }
+    }
+    Ok(ToClient::Resync { bootstrap_end: fields.flag("bootstrap end")? })
+}
+
+/// An Update, which carries one event.
+pub fn update(format: &Format, place: Place, user_id: u32, id: u16, value: Option<BitStr<'_>>) -> Bytes {
+    let mut out = Out::message(Kind::Update);
+    out.index_header(format, place, user_id);
+    out.var_entry(format, id, value);
+    out.to_bytes()
+}
+
+pub(super) fn read_update<'a>(
+    format: &Format,
+    fields: &mut Fields<'a, '_>,
+    items: &mut Vec<Item>,
+) -> Result<ToClient<'a>, FrameError> {
+    let (place, user_id) = fields.index_header(format)?;
+    let start = fields.reader.position();
+    let id = fields.var_id(format)?;
+    let value = fields.nil_or_value(id, format.var(id, start, place, |var| var.no_sync)?)?;
+    items.extend([Item::Group { place, user_id, complete: false }, Item::Event { id: id as u16, value }]);
+    Ok(ToClient::Update)
+}

@@ -1,0 +1,169 @@
+//! Codecs for the collections that allocate.
+
+use alloc::boxed::Box;
+use alloc::collections::BTreeMap;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use bytes::Bytes;
+
+use super::containers::pack_list;
+use super::encoding::{Each, Encoding, List, Map, Own, Text, codec_from_encoding};
+use super::fuse::{Packer, Unpacker};
+use crate::value::write_map;
+use crate::{Codec, DecodeError, Descriptor, EncodeError, Fault, Nested, Sink, Value};
+
+impl Codec for String {
+    const DESCRIPTOR: &'static Descriptor = &Descriptor::String;
+
+    fn pack<S: Sink>(&self, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
+        packer.writer()?.write_string(self.as_bytes())
+    }
+
+    fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<Self, DecodeError> {
+        let reader = unpacker.reader()?;
+        let not_utf8 = reader.error(Fault::NotUtf8);
+        Self::from_utf8(reader.read_string()?).map_err(|_| not_utf8)
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        value.as_str().map(Into::into)
+    }
+}
+
+impl<const MAX: u32, const TRUNCATE: bool> Encoding<String> for Text<MAX, TRUNCATE> {
+    const DESCRIPTOR: &'static Descriptor = &Descriptor::BoundedString { max: MAX, truncate: TRUNCATE };
+
+    #[inline(always)]
+    fn pack<S: Sink>(value: &String, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
+        packer.writer()?.write_bounded(value.as_bytes(), MAX, TRUNCATE)
+    }
+
+    #[inline(always)]
+    fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<String, DecodeError> {
+        let reader = unpacker.reader()?;
+        let not_utf8 = reader.error(Fault::NotUtf8);
+        let len = reader.read_len(MAX)?;
+        String::from_utf8(reader.read_vec(len)?).map_err(|_| not_utf8)
+    }
+
+    fn from_value(value: &Value) -> Option<String> {
+        String::from_value(value)
+    }
+}
+
+impl<const MAX: u32, const TRUNCATE: bool> Encoding<Bytes> for Text<MAX, TRUNCATE> {
+    const DESCRIPTOR: &'static Descriptor = <Self as Encoding<String>>::DESCRIPTOR;
+
+    fn pack<S: Sink>(value: &Bytes, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
+        packer.writer()?.write_bounded(value, MAX, TRUNCATE)
+    }
+
+    fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<Bytes, DecodeError> {
+        let reader = unpacker.reader()?;
+        let len = reader.read_len(MAX)?;
+        reader.read_vec(len).map(Into::into)
+    }
+
+    fn from_value(value: &Value) -> Option<Bytes> {
+        value.as_bytes().map(Bytes::copy_from_slice)
+    }
+}
+
+impl<T, E: Encoding<T>> Encoding<Box<T>> for Each<E> {
+    const DESCRIPTOR: &'static Descriptor = E::DESCRIPTOR;
+
+    fn pack<S: Sink>(value: &Box<T>, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
+        E::pack(value, packer)
+    }
+
+    fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<Box<T>, DecodeError> {
+        E::unpack(unpacker).map(Box::new)
+    }
+
+    fn from_value(value: &Value) -> Option<Box<T>> {
+        E::from_value(value).map(Box::new)
+    }
+}
+
+codec_from_encoding!([T: Codec] Box<T> => Each<Own>);
+
+/// The most memory that a count buys before the items that it promises have been read.
+const PREALLOCATED_BYTES: usize = 1 << 17;
+
+impl<T, E: Encoding<T>, const MAX: u32> Encoding<Vec<T>> for List<E, MAX> {
+    const DESCRIPTOR: &'static Descriptor = &Descriptor::List { of: Nested::fixed(E::DESCRIPTOR), max: MAX };
+
+    #[inline]
+    fn pack<S: Sink>(value: &Vec<T>, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
+        pack_list::<T, E, S>(value, MAX, packer)
+    }
+
+    #[inline]
+    fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<Vec<T>, DecodeError> {
+        let reader = unpacker.reader()?;
+        let len = reader.read_len(MAX)?;
+        let mut items = Vec::with_capacity(len.min(reader.remaining()).min(PREALLOCATED_BYTES / size_of::<T>().max(1)));
+        for _ in 0..len {
+            items.push(Unpacker::run(reader, E::unpack)?);
+        }
+        Ok(items)
+    }
+
+    fn from_value(value: &Value) -> Option<Vec<T>> {
+        items_of::<T, E>(value)
+    }
+}
+
+pub(super) fn items_of<T, E: Encoding<T>>(value: &Value) -> Option<Vec<T>> {
+    let components = |triple: [f32; 3]| triple.into_iter().map(|component| E::from_value(&component.into())).collect();
+    match value {
+        Value::List(items) => items.iter().map(E::from_value).collect(),
+        Value::Table(table) if table.is_empty() || table.is_sequence() => {
+            table.iter().map(|(_, item)| E::from_value(item)).collect()
+        }
+        Value::Vector(vector) => components((*vector).into()),
+        Value::Angle(angle) => components((*angle).into()),
+        _ => None,
+    }
+}
+
+macro_rules! map {
+    ([$($generics:tt)*] $type:ty) => {
+        impl<$($generics)*, T, KE: Encoding<K>, E: Encoding<T>, const MAX: u32> Encoding<$type> for Map<KE, E, MAX> {
+            const DESCRIPTOR: &'static Descriptor =
+                &Descriptor::Map { key: Nested::fixed(KE::DESCRIPTOR), of: Nested::fixed(E::DESCRIPTOR), max: MAX };
+
+            fn pack<S: Sink>(map: &$type, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
+                write_map(
+                    packer.writer()?,
+                    map.iter(),
+                    MAX,
+                    |key, writer| Packer::run(writer, |packer| KE::pack(key, packer)),
+                    |value, writer| Packer::run(writer, |packer| E::pack(value, packer)),
+                )
+            }
+
+            fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<$type, DecodeError> {
+                let reader = unpacker.reader()?;
+                let mut map = <$type>::default();
+                for _ in 0..reader.read_len(MAX)? {
+                    let repeated = reader.error(Fault::BadKey);
+                    if map.insert(Unpacker::run(reader, KE::unpack)?, Unpacker::run(reader, E::unpack)?).is_some() {
+                        return Err(repeated);
+                    }
+                }
+                Ok(map)
+            }
+
+            fn from_value(value: &Value) -> Option<$type> {
+                let Value::Table(table) = value else { return None };
+                table.iter().map(|(key, value)| KE::from_value(key).zip(E::from_value(value))).collect()
+            }
+        }
+    };
+}
+
+map!([K: Ord] BTreeMap<K, T>);
+#[cfg(feature = "std")]
+map!([K: Eq + core::hash::Hash, H: core::hash::BuildHasher + Default] std::collections::HashMap<K, T, H>);
