@@ -1,0 +1,109 @@
+//! Where a capture's bytes go.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use cityrp_net::Client;
+use cityrp_net::wire::frame::{Item, ToClient};
+use serde_json::{Map, Value as Json, json};
+
+use super::kind_name;
+use crate::json::{self, escape_controls};
+
+const BAR_WIDTH: u64 = 30;
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    count: u64,
+    bits: u64,
+}
+
+#[derive(Default)]
+struct Tallies(BTreeMap<String, Tally>);
+
+impl Tallies {
+    fn add(&mut self, name: &str, bits: u64) {
+        if !self.0.contains_key(name) {
+            self.0.insert(name.into(), Tally::default());
+        }
+        self.0
+            .get_mut(name)
+            .into_iter()
+            .for_each(|tally| *tally = Tally { count: tally.count + 1, bits: tally.bits + bits });
+    }
+
+    fn total(&self) -> Tally {
+        self.0
+            .values()
+            .fold(Tally::default(), |sum, one| Tally { count: sum.count + one.count, bits: sum.bits + one.bits })
+    }
+
+    fn largest_first(&self) -> Vec<(&String, &Tally)> {
+        let mut rows: Vec<_> = self.0.iter().collect();
+        rows.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.bits));
+        rows
+    }
+
+    fn to_json(&self) -> Map<String, Json> {
+        let row = |(name, tally): (&String, &Tally)| {
+            (name.clone(), json!({ "count": tally.count, "bytes": tally.bits.div_ceil(8) }))
+        };
+        self.largest_first().into_iter().map(row).collect()
+    }
+
+    fn write(&self, title: &str, bars: bool, out: &mut dyn Write) -> io::Result<()> {
+        let rows = self.largest_first();
+        let width =
+            rows.iter().map(|(name, _)| escape_controls(name).chars().count()).max().unwrap_or(0).max(title.len());
+        let most = rows.first().map_or(1, |(_, tally)| tally.bits.max(1));
+        writeln!(out, "\n{title:width$}  {:>9}  {:>10}", "count", "bytes")?;
+        for (name, tally) in rows {
+            let bar = if bars {
+                format!("  {}", "█".repeat((BAR_WIDTH * tally.bits).div_ceil(most) as usize))
+            } else {
+                String::new()
+            };
+            writeln!(out, "{:width$}  {:>9}  {:>10}{bar}", escape_controls(name), tally.count, tally.bits.div_ceil(8))?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Stats {
+    kinds: Tallies,
+    /// Values alone: ids, indexes and padding belong to no one var.
+    vars: Tallies,
+    items: Vec<Item>,
+}
+
+impl Stats {
+    pub(super) fn count(&mut self, client: &Client, message: &[u8]) {
+        self.kinds.add(&kind_name(message), 8 * message.len() as u64);
+        if ToClient::read(client.schema().format(), message, &mut self.items, None).is_err() {
+            return;
+        }
+        for item in &self.items {
+            if let Item::Entry { id, value } | Item::Event { id, value } = *item {
+                let bits = value.map_or(0, |span| span.end - span.start);
+                self.vars.add(client.schema().vars()[usize::from(id)].name(), bits.into());
+            }
+        }
+    }
+
+    pub(super) fn write(&self, as_json: bool, bars: bool, out: &mut dyn Write) -> io::Result<()> {
+        let (messages, bytes) = (self.kinds.total().count, self.kinds.total().bits / 8);
+        let manifest_bytes = self.kinds.0.get("Manifest").map_or(0, |tally| tally.bits / 8);
+        let value_bytes = self.vars.total().bits.div_ceil(8);
+        if as_json {
+            let stats = json!({
+                "messages": messages, "bytes": bytes, "manifest_bytes": manifest_bytes, "value_bytes": value_bytes,
+                "kinds": self.kinds.to_json(), "vars": self.vars.to_json(),
+            });
+            return writeln!(out, "{}", json::line(&stats));
+        }
+        writeln!(out, "{messages} messages, {bytes} bytes: {manifest_bytes} of manifest, {value_bytes} of values")?;
+        self.kinds.write("kind", bars, out)?;
+        self.vars.write("var", bars, out)
+    }
+}

@@ -1,0 +1,77 @@
+//! `cityrp encode`.
+
+use std::io::{BufRead, BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use cityrp_net::harness::{Harness, Op};
+use cityrp_net::{Player, Registry};
+
+use crate::capture::CaptureWriter;
+use crate::input::{self, Lines};
+use crate::trace;
+
+pub fn run(schema: &Path, trace: &Path, output: &Path, slot: Option<u32>) -> Result<()> {
+    let (registry, _) = input::load_schema(schema)?;
+    let lines = Lines::new(trace.display().to_string(), input::open(trace, true)?);
+    let cannot_write = || format!("cannot write {}", output.display());
+    // A device or a pipe cannot be replaced, and has no old content to keep.
+    if output.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        let out = std::fs::File::create(output).with_context(cannot_write)?;
+        return record(registry, lines, slot, BufWriter::new(out), |_| {});
+    }
+    // The file appears whole or not at all, so a failure leaves an older one as it was.
+    let target = output.canonicalize().unwrap_or_else(|_| output.into());
+    let create = |path: &Path| std::fs::File::create_new(path);
+    let mut file =
+        tempfile::Builder::new().make_in(target.parent().unwrap_or(&target), create).with_context(cannot_write)?;
+    record(registry, lines, slot, BufWriter::new(file.as_file_mut()), |_| {})?;
+    file.persist(target).map(drop).with_context(cannot_write)
+}
+
+/// Plays a trace, and writes what the first player to join `slot`, or any slot, receives until it leaves.
+pub fn record(
+    registry: Registry,
+    mut lines: Lines<impl BufRead>,
+    slot: Option<u32>,
+    out: impl Write,
+    mut after_tick: impl FnMut(&Harness),
+) -> Result<()> {
+    let (mut harness, mut capture, mut recorded) = (Harness::new(registry)?, CaptureWriter::new(out)?, None);
+    while let Some(op) = trace::read_op(&mut lines)? {
+        let joins_recorded = match op {
+            Op::Join { slot: joining, .. } if recorded.is_none() && slot.is_none_or(|slot| slot == joining) => {
+                Some(joining)
+            }
+            _ => None,
+        };
+        harness.record(joins_recorded.is_some());
+        harness.apply(&op).with_context(|| lines.position())?;
+        recorded = recorded.or(joins_recorded.and_then(|slot| harness.server.player(slot)));
+        if matches!(op, Op::Tick { .. } | Op::Join { .. }) {
+            drain(&mut harness, recorded, &mut capture)?;
+        }
+        if matches!(op, Op::Tick { .. }) {
+            after_tick(&harness);
+        }
+    }
+    recorded.with_context(|| match slot {
+        Some(slot) => format!("nobody joins slot {slot} in the trace, so there is nothing to record"),
+        None => "nobody joins in the trace, so there is nothing to record".into(),
+    })?;
+    harness.settle()?;
+    drain(&mut harness, recorded, &mut capture)?;
+    Ok(capture.flush()?)
+}
+
+/// Empties every queue, so that memory does not grow with the trace.
+fn drain(harness: &mut Harness, recorded: Option<Player>, capture: &mut CaptureWriter<impl Write>) -> Result<()> {
+    while harness.server.poll_event().is_some() {}
+    for player in harness.server.players().collect::<Vec<_>>() {
+        while harness.client_mut(player).poll_event().is_some() {}
+        if Some(player) == recorded {
+            harness.take_received(player).iter().try_for_each(|message| capture.write(message))?;
+        }
+    }
+    Ok(())
+}

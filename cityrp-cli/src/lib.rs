@@ -1,0 +1,13 @@
+//! The insides of the `cityrp` program. This library promises nothing: any release may change it.
+#![allow(missing_docs)]
+
+pub mod capture;
+pub mod check;
+pub mod city;
+pub mod decode;
+pub mod demo;
+pub mod encode;
+pub mod input;
+pub mod json;
+pub mod pack;
+pub mod trace;

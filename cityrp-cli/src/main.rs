@@ -1,0 +1,111 @@
+//! The `cityrp` program.
+
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use cityrp_cli::{check, decode, demo, encode, input, json, pack};
+use clap::{Args, Parser, Subcommand};
+
+/// Networked variables for games: record, inspect and check them.
+#[derive(Parser)]
+#[command(name = "cityrp", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a small city, its server and its clients, in one process
+    Demo,
+    /// Run a server on a trace, and record what one client receives
+    Encode {
+        /// The schema file
+        #[arg(long)]
+        schema: PathBuf,
+        /// The trace: JSON Lines, gzipped if its name ends in .gz, or - for standard input
+        trace: PathBuf,
+        /// The capture file to write
+        #[arg(short, long)]
+        output: PathBuf,
+        /// Record the first player to join this slot [default: the first to join any]
+        #[arg(long = "as", value_name = "SLOT")]
+        slot: Option<u32>,
+    },
+    /// List the messages of a capture, with no schema
+    Decode {
+        /// The capture file, or - for standard input
+        capture: PathBuf,
+        #[command(flatten)]
+        report: ReportFlags,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Turn primitives into bits, as JSON Lines from standard input to standard output
+    Pack {
+        /// Turn bits back into primitives
+        #[arg(long)]
+        decode: bool,
+    },
+    /// Check a schema and print its ids and bit costs, or say what a new one does to clients and saved data
+    Check {
+        /// The schema file
+        schema: PathBuf,
+        /// The schema that is to replace it
+        new: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+struct ReportFlags {
+    /// Print the client's final state instead
+    #[arg(long)]
+    state: bool,
+    /// Print the bytes by message kind and by var instead
+    #[arg(long)]
+    stats: bool,
+    /// Print every field with its offset, width, bits and meaning instead
+    #[arg(long)]
+    explain: bool,
+}
+
+impl ReportFlags {
+    fn report(&self) -> decode::Report {
+        match self {
+            Self { state: true, .. } => decode::Report::State,
+            Self { stats: true, .. } => decode::Report::Stats { bars: io::stdout().is_terminal() },
+            Self { explain: true, .. } => decode::Report::Explain,
+            _ => decode::Report::List,
+        }
+    }
+}
+
+fn run(command: Command, out: &mut dyn Write) -> Result<()> {
+    match command {
+        Command::Demo => demo::run(out),
+        Command::Encode { schema, trace, output, slot } => encode::run(&schema, &trace, &output, slot),
+        Command::Decode { capture, report, json } => decode::run(&capture, report.report(), json, out),
+        Command::Pack { decode } => pack::run(input::Lines::new("stdin", io::stdin().lock()), decode, out),
+        Command::Check { schema, new: None } => check::describe(&schema, out),
+        Command::Check { schema, new: Some(new) } => check::compare(&schema, &new, out),
+    }
+}
+
+fn main() -> ExitCode {
+    let mut out = BufWriter::new(io::stdout());
+    let result = run(Cli::parse().command, &mut out);
+    // What was printed before an error is part of its explanation.
+    let flushed = out.flush();
+    let Err(error) = result.and(flushed.map_err(Into::into)) else { return ExitCode::SUCCESS };
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    for line in format!("{error:#}").lines() {
+        writeln!(io::stderr(), "error: {}", json::escape_controls(line)).ok();
+    }
+    ExitCode::FAILURE
+}
