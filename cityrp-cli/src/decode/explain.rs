@@ -43,7 +43,8 @@ impl Explainer {
     }
 }
 
-fn fields(bytes: &[u8], notes: &[Note], schema: Option<&Schema>) -> Vec<Json> {
+/// The fields that `notes` lists. Vars are named by `schema`, if there is one.
+pub fn fields(bytes: &[u8], notes: &[Note], schema: Option<&Schema>) -> Vec<Json> {
     let field = |note: &Note| {
         let (start, end) = (note.span.start as usize, note.span.end as usize);
         let bits: String = (start..end).map(|at| if bytes[at / 8] >> (at % 8) & 1 == 1 { '1' } else { '0' }).collect();
@@ -76,9 +77,16 @@ fn write_fields(mut head: Json, fields: Vec<Json>, as_json: bool, out: &mut dyn 
         head["fields"] = fields.into();
         return writeln!(out, "{}", json::line(&head));
     }
-    let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
     writeln!(out, "{} {}, {} bytes", head["message"], text(&head["kind"]), head["bytes"])?;
-    writeln!(out, "  offset  width  {:SHOWN_BITS$}   field", "bits, first to last")?;
+    out.write_all(table(&fields).as_bytes())
+}
+
+fn text(json: &Json) -> String {
+    json.as_str().unwrap_or_default().to_owned()
+}
+
+pub fn table(fields: &[Json]) -> String {
+    let mut table = format!("  offset  width  {:SHOWN_BITS$}   field\n", "bits, first to last");
     for field in fields {
         let (mut bits, name) = (text(&field["bits"]), text(&field["field"]));
         if bits.len() > SHOWN_BITS {
@@ -87,7 +95,7 @@ fn write_fields(mut head: Json, fields: Vec<Json>, as_json: bool, out: &mut dyn 
         let meaning =
             if field["meaning"].is_null() { String::new() } else { format!(": {}", json::line(&field["meaning"])) };
         let [offset, width] = ["offset", "width"].map(|key| field[key].to_string());
-        writeln!(out, "  {offset:>6}  {width:>5}  {bits:0$}  {name}{meaning}", SHOWN_BITS + 1)?;
+        table += &format!("  {offset:>6}  {width:>5}  {bits:0$}  {name}{meaning}\n", SHOWN_BITS + 1);
     }
-    Ok(())
+    table
 }

@@ -2,38 +2,41 @@
 
 use std::io::{self, Write};
 
-use cityrp_net::Client;
-use cityrp_net::wire::frame::{Item, ToClient};
+use cityrp_net::wire::frame::{FrameError, Item, ToClient};
+use cityrp_net::{Client, Schema};
 use serde_json::{Map, Value as Json, json};
 
 use super::{kind_name, value_at};
 use crate::json::{self, escape_controls};
 
-/// What a message says, under the manifest that the client holds before it.
-pub(super) fn describe(client: &Client, number: u64, message: &[u8]) -> Map<String, Json> {
-    let (schema, mut items) = (client.schema(), Vec::new());
-    let head = json!({ "message": number, "kind": kind_name(message), "bytes": message.len() });
-    let body = match ToClient::read(schema.format(), message, &mut items, None) {
-        Ok(ToClient::Manifest { last, .. }) => json!({ "last": last }),
-        Ok(ToClient::Batch { last }) => json!({ "last": last, "ops": ops(client, message, &items) }),
-        Ok(ToClient::Resync { bootstrap_end }) => {
-            json!({ "bootstrap_end": bootstrap_end, "ops": ops(client, message, &items) })
-        }
-        Ok(ToClient::Update) => json!({ "ops": ops(client, message, &items) }),
-        Ok(ToClient::Settled(settled)) => {
+/// What a message from the server says, under `schema`.
+pub fn to_client(schema: &Schema, message: &[u8]) -> Result<Json, FrameError> {
+    let mut items = Vec::new();
+    let read = ToClient::read(schema.format(), message, &mut items, None)?;
+    let ops = ops(schema, message, &items);
+    Ok(match read {
+        ToClient::Manifest { last, .. } => json!({ "last": last }),
+        ToClient::Batch { last } => json!({ "last": last, "ops": ops }),
+        ToClient::Resync { bootstrap_end } => json!({ "bootstrap_end": bootstrap_end, "ops": ops }),
+        ToClient::Update => json!({ "ops": ops }),
+        ToClient::Settled(settled) => {
             let var = schema.vars()[usize::from(settled.id)].name();
             json!({ "var": var, "sequence": settled.sequence, "refusal": settled.refusal })
         }
-        Ok(ToClient::Goodbye(goodbye)) => json!({ "code": goodbye.code, "text": goodbye.text }),
-        // Either the client refuses it next, or it came before the manifest.
-        Err(_) => json!({ "ignored": true }),
-    };
+        ToClient::Goodbye(goodbye) => json!({ "code": goodbye.code, "text": goodbye.text }),
+    })
+}
+
+pub(super) fn describe(schema: &Schema, number: u64, message: &[u8]) -> Map<String, Json> {
+    let head = json!({ "message": number, "kind": kind_name(message), "bytes": message.len() });
+    // Either the client refuses it next, or it came before the manifest.
+    let body = to_client(schema, message).unwrap_or_else(|_| json!({ "ignored": true }));
     [head, body].into_iter().filter_map(|part| part.as_object().cloned()).flatten().collect()
 }
 
 /// The steps of a message, in the words of a trace.
-fn ops(client: &Client, message: &[u8], items: &[Item]) -> Vec<Json> {
-    let (schema, mut ops) = (client.schema(), Vec::new());
+fn ops(schema: &Schema, message: &[u8], items: &[Item]) -> Vec<Json> {
+    let mut ops = Vec::new();
     for item in items {
         match *item {
             Item::Remove(place) => ops.push(json!({ "op": "despawn", "entity": place.index() })),

@@ -1,7 +1,7 @@
 //! `cityrp decode`.
 
-mod explain;
-mod list;
+pub mod explain;
+pub mod list;
 mod stats;
 
 use std::io::{BufRead, IsTerminal, Write};
@@ -43,7 +43,7 @@ pub fn write_report(capture: impl BufRead, report: Report, as_json: bool, out: &
             Report::Stats { .. } => stats.count(&client, message),
             Report::Explain => explainer.write(&client, number, message, as_json, out)?,
         }
-        let listed = (report == Report::List).then(|| list::describe(&client, number, message));
+        let listed = (report == Report::List).then(|| list::describe(client.schema(), number, message));
         client.receive(message).with_context(place)?;
         if let Some(listed) = listed {
             list::write(listed, &client, as_json, out)?;
@@ -51,7 +51,6 @@ pub fn write_report(capture: impl BufRead, report: Report, as_json: bool, out: &
         while client.poll_event().is_some() || client.poll_message().is_some() {}
     }
     ensure!(client.me().is_some() || client.is_closed(), "the capture ended early, before the end of its manifest");
-    drop(capture);
     match report {
         Report::State if as_json => Ok(writeln!(out, "{}", json::line(&json::state(&client)))?),
         Report::State => Ok(write_state(&client, out)?),
