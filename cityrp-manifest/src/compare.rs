@@ -3,7 +3,7 @@
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
-use cityrp_wire::{Descriptor, Field, Value};
+use cityrp_wire::{Descriptor, Field, Layout, Value};
 
 /// What becomes of the values of one codec under another. Later variants are worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +38,10 @@ impl CodecChange {
             (Optional(from), Optional(to)) => Self::between(from, to),
             (Optional(from), _) => Self::between(from, to).max(Self::Narrowing),
             (_, Optional(to)) => Self::between(from, to),
+            // Under `auto` a string ends at a NUL, and there is no tag for raw bits.
+            (_, Auto) if from.contains(&|codec| matches!(codec, Custom(_) | BoundedString { .. } | Data(_))) => {
+                Self::Narrowing
+            }
             (_, Auto) | (Normal, Vector) | (Player, Entity) | (Float | Quantized { .. }, Double) => Self::Widening,
             (Auto, _) | (Vector, Normal) | (Entity, Player) => Self::Narrowing,
             (Enum(from), Enum(to)) => {
@@ -45,9 +49,10 @@ impl CodecChange {
                 Self::by_share(from.iter().filter(|&member| to.contains(&member.into())).count(), from.len())
             }
             (Enum(members), _) => {
-                let fits = |member| crate::var::encode(to, Default::default(), &Value::from(member)).is_ok();
-                let change = Self::by_share(members.iter().filter(|&member| fits(member)).count(), members.len());
-                if is_fraction(to) { change.max(Self::Narrowing) } else { change }
+                let kept = members.iter().filter(|&member| keeps(to, &member.into())).count();
+                let may_round =
+                    is_fraction(to) && members.iter().any(|member| Value::from(member).as_float().is_some());
+                Self::by_share(kept, members.len()).min(if may_round { Self::Narrowing } else { Self::Clash })
             }
             (_, Enum(_)) => Self::between(to, from).max(Self::Narrowing),
             (Integer(bits) | UInteger(bits), Float) => Self::widening_if(*bits <= 24),
@@ -96,6 +101,11 @@ impl CodecChange {
         let to: BTreeMap<_, _> = to.iter().map(|field| (field.name(), field.codec())).collect();
         from.iter().map(move |field| Some(Self::between(field.codec(), to.get(field.name())?)))
     }
+}
+
+fn keeps(codec: &Descriptor, value: &Value) -> bool {
+    let Ok(Some(bits)) = crate::var::encode(codec, Layout::DEFAULT, value) else { return false };
+    codec.decode(&mut bits.as_bit_str().reader(Layout::DEFAULT)).as_ref() == Ok(value)
 }
 
 fn whole_range(codec: &Descriptor) -> Option<(i128, i128)> {

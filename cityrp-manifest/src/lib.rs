@@ -34,6 +34,7 @@ mod var;
 
 pub use bind::Clash;
 pub use builder::VarBuilder;
+#[doc(inline)]
 pub use cityrp_wire::frame::Scope;
 pub use compare::CodecChange;
 #[cfg(feature = "std")]
