@@ -2,14 +2,13 @@
 
 use alloc::collections::VecDeque;
 
-use cityrp_wire::Bits;
+use cityrp_wire::BitStr;
 
 use crate::world::Payload;
-use crate::{Entity, Player, Value, Var, VarError, VarKey};
+use crate::{Entity, Player, Value, Var, VarKey};
 
-fn read<K: VarKey>(key: K, var: &Var, payload: Option<&Payload>) -> Result<Option<K::Value>, VarError> {
-    let Some(Payload { bits, referent }) = payload else { return Ok(None) };
-    key.read(var, bits.as_bit_str(), |_| *referent).map_err(|error| VarError::unreadable(var, error))
+fn dynamic(var: &Var, bits: Option<BitStr<'_>>) -> Value {
+    bits.and_then(|bits| var.decode(bits)).unwrap_or_default()
 }
 
 macro_rules! subject {
@@ -54,18 +53,21 @@ impl Change {
     /// An unset var reads as its default, or else as `None`.
     #[allow(clippy::type_complexity)]
     pub fn get<K: VarKey>(&self, key: K) -> Option<(Option<K::Value>, Option<K::Value>)> {
-        let read = |payload: &Option<Payload>| read(key, &self.var, payload.as_ref()).ok();
+        let read = |payload: &Option<Payload>| match Payload::or_default(payload.as_ref(), &self.var) {
+            Some((bits, referent)) => key.read(&self.var, bits, |_| referent).ok(),
+            None => Some(None),
+        };
         self.is(key).then(|| read(&self.new).zip(read(&self.old)))?
     }
 
     /// The new value. A reference is its bare index.
     pub fn new_value(&self) -> Value {
-        Payload::value(self.new.as_ref(), &self.var)
+        dynamic(&self.var, Payload::or_default(self.new.as_ref(), &self.var).map(|(bits, _)| bits))
     }
 
     /// The old value. A reference is its bare index.
     pub fn old_value(&self) -> Value {
-        Payload::value(self.old.as_ref(), &self.var)
+        dynamic(&self.var, Payload::or_default(self.old.as_ref(), &self.var).map(|(bits, _)| bits))
     }
 
     /// Whether this client made the change itself, and the server has yet to decide.
@@ -92,13 +94,14 @@ impl Notice {
     /// What it carries, if this is about the var of `key` and it carries a value of that type.
     pub fn get<K: VarKey>(&self, key: K) -> Option<K::Value> {
         // A type that takes no bits, such as `()`, travels as nil.
-        let nothing = || Payload { bits: Bits::default(), referent: None };
-        self.is(key).then(|| read(key, &self.var, Some(&self.value.clone().unwrap_or_else(nothing))).ok())??
+        let (bits, referent) =
+            self.value.as_ref().map(|value| (value.bits.as_bit_str(), value.referent)).unwrap_or_default();
+        self.is(key).then(|| key.read(&self.var, bits, |_| referent).ok())??
     }
 
     /// What it carries. A reference is its bare index.
     pub fn value(&self) -> Value {
-        Payload::value(self.value.as_ref(), &self.var)
+        dynamic(&self.var, self.value.as_ref().map(|value| value.bits.as_bit_str()))
     }
 }
 

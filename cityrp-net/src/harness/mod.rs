@@ -95,6 +95,15 @@ impl Harness {
         &mut self.seat_mut(player).client
     }
 
+    /// Whether a player's client has exactly the server's entities and values, as it should if nothing is secret from
+    /// it, out of its range or in flight.
+    pub fn is_mirror(&self, player: Player) -> bool {
+        let (mut ours, mut theirs) = (self.server.store.rows(), self.client(player).store.rows());
+        ours.all(|(place, row)| {
+            theirs.next().is_some_and(|(there, copy)| place == there && row.values().eq(copy.values()))
+        }) && theirs.next().is_none()
+    }
+
     /// The virtual time.
     pub fn now(&self) -> Duration {
         self.now

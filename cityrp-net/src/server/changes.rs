@@ -65,7 +65,7 @@ impl<'a> Flush<'a> {
     ) {
         let (sorted, mut lists, mut shared) = (self.sort(changed), Lists::default(), None);
         let is_quiet = spawned.is_empty() && changed.is_empty();
-        for link in connections.iter_mut().filter(|link| link.has_world()) {
+        for link in connections.iter_mut().filter(|link| link.is_ready()) {
             if is_quiet && emissions.is_empty() && link.view.gone.is_empty() {
                 continue;
             }

@@ -90,10 +90,16 @@ impl Connection {
         }
     }
 
+    /// Whether the client has announced itself, and the connection has not ended.
+    #[inline]
+    pub(super) fn is_ready(&self) -> bool {
+        matches!(self.phase, Phase::Open | Phase::Outdated)
+    }
+
     /// Whether the client has a copy of this world for the server to keep up.
     #[inline]
     pub(super) fn has_world(&self) -> bool {
-        matches!(self.phase, Phase::Open | Phase::Outdated) && !self.needs_bootstrap
+        self.is_ready() && !self.needs_bootstrap
     }
 
     /// Whether this flush may send it state.

@@ -147,7 +147,11 @@ impl Flush<'_> {
         for (position, event) in emissions.queue.iter().enumerate() {
             let var = world.var(event.slot);
             let value = world.current(var, event.value.as_ref());
+            // The newcomer may even have the subject's slot.
+            let joined_after_it_went =
+                emissions.grave(event.entity).is_some_and(|grave| player.0.generation >= grave.later_generation);
             if is_named(&event.recipients, &player)
+                && !joined_after_it_went
                 && self.may_see(player, event.entity, var, value)
                 && !self.omits(player, event.entity, var, value)
             {

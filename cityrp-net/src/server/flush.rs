@@ -119,8 +119,7 @@ impl Server {
                 || link.is_bootstrapping
                 || view.stale_count + view.marks.len() + view.gone.len() != 0
                 || link.claims.has_verdict_ready(link.player, &self.ledger.debouncer);
-            let can_send =
-                matches!(link.phase, Phase::Open | Phase::Outdated) && !link.is_backed_up(self.config.backlog_bytes);
+            let can_send = link.is_ready() && !link.is_backed_up(self.config.backlog_bytes);
             link.claims.has_unjudged() || (is_owed && can_send)
         });
         if has_work || self.ledger.has_changes() || !self.spawned.is_empty() || !self.emissions.is_empty() {

@@ -42,7 +42,7 @@ impl Server {
     /// The state and the counters of a player's connection.
     pub fn connection(&self, player: Player) -> Result<ConnectionInfo, LifecycleError> {
         self.connections.get(player).map(|link| ConnectionInfo {
-            is_ready: matches!(link.phase, Phase::Open | Phase::Outdated),
+            is_ready: link.is_ready(),
             is_confirmed: link.is_confirmed,
             is_bootstrapped: !link.needs_bootstrap && !link.is_bootstrapping,
             is_backed_up: link.is_backed_up(self.config.backlog_bytes),

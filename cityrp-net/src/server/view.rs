@@ -97,6 +97,10 @@ impl View {
 
     /// The next stale place. `None` ends a sweep, and the next call starts another.
     pub(super) fn next_stale(&mut self) -> Option<Place> {
+        // A drain that only a secret's mark has caused must not move the cursor, or the later order would betray it.
+        if self.stale_count == 0 {
+            return None;
+        }
         let found =
             self.stale.get(self.cursor..).and_then(|ahead| ahead.first_one()).map(|offset| self.cursor + offset);
         self.cursor = found.map_or(0, |at| at + 1);

@@ -28,8 +28,11 @@ pub(crate) struct Payload {
 }
 
 impl Payload {
-    pub(crate) fn value(payload: Option<&Self>, var: &Var) -> Value {
-        payload.and_then(|payload| var.decode(payload.bits.as_bit_str())).unwrap_or_default()
+    /// The bits and the referent. A default is never copied, or a cheap clear could cost a large one each time.
+    pub(crate) fn or_default<'a>(payload: Option<&'a Self>, var: &'a Var) -> Option<(BitStr<'a>, Option<u32>)> {
+        payload
+            .map(|payload| (payload.bits.as_bit_str(), payload.referent))
+            .or(var.default_bits().map(|bits| (bits, None)))
     }
 
     pub(crate) fn weight(payload: Option<&Self>) -> usize {
@@ -267,15 +270,13 @@ impl World {
         slot: u16,
         mutate: impl FnOnce(&mut Self),
     ) -> Option<Change> {
-        let reading = |world: &Self| {
-            let var = world.var(slot);
-            world.capture(var, world.shown(place, var).or(var.default_bits()))
-        };
+        let reading = |world: &Self| world.capture(world.var(slot), world.shown(place, world.var(slot)));
         let old = reading(self);
         mutate(self);
-        let new = reading(self);
+        let (new, var) = (reading(self), self.var(slot));
         let entity = place.and_then(|place| self.store.row(place)?.entity(place));
-        (new != old).then(|| Change { var: self.var(slot).clone(), entity, new, old, predicted: false })
+        let differs = Payload::or_default(new.as_ref(), var) != Payload::or_default(old.as_ref(), var);
+        differs.then(|| Change { var: var.clone(), entity, new, old, predicted: false })
     }
 
     /// Encodes a value into `scratch` and checks it. `None` is a clear.
