@@ -32,6 +32,22 @@ fn random_registry(bytes: &[u8]) -> Registry {
     registry
 }
 
+/// A value without the forms that a codec may choose: sequences become tables, and a player is an entity.
+fn content(value: &Value) -> Value {
+    let sequence = |items: Vec<Value>| content(&(1..).zip(items).collect::<cityrp_wire::Table>().into());
+    match value {
+        Value::Vector(vector) => sequence(<[f32; 3]>::from(*vector).map(Value::from).into()),
+        Value::Angle(angle) => sequence(<[f32; 3]>::from(*angle).map(Value::from).into()),
+        Value::List(items) => sequence(items.clone()),
+        Value::Table(table) => {
+            let present = table.iter().filter(|(_, item)| !item.is_nil());
+            Value::Table(present.map(|(key, item)| (content(key), content(item))).collect())
+        }
+        Value::Player(index) => Value::Entity(*index),
+        other => other.clone(),
+    }
+}
+
 proptest! {
     #![proptest_config(Config { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
@@ -62,7 +78,7 @@ proptest! {
             for to in codecs.iter().filter(|to| CodecChange::between(from, to) <= CodecChange::Widening) {
                 let widened = through(to, &value);
                 prop_assert!(widened.is_ok(), "{from} to {to}: {value:?}");
-                prop_assert!(through(&Descriptor::Auto, &widened.unwrap()) == through(&Descriptor::Auto, &value) || matches!(to, Descriptor::Array { .. } | Descriptor::Entity), "{from} to {to}");
+                prop_assert_eq!(content(&widened.unwrap()), content(&value), "{} to {}", from, to);
             }
         }
     }
