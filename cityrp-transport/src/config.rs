@@ -1,0 +1,39 @@
+//! The limits of a server's adapter.
+
+use std::time::Duration;
+
+/// The limits of a server's adapter. Start from the default and chain what you change.
+#[derive(Clone, Debug)]
+pub struct TransportConfig {
+    pub(crate) handshake_timeout: Duration,
+    pub(crate) linger: Duration,
+    pub(crate) send_buffer_bytes: usize,
+}
+
+impl Default for TransportConfig {
+    fn default() -> Self {
+        Self { handshake_timeout: Duration::from_secs(10), linger: Duration::from_secs(2), send_buffer_bytes: 64 << 10 }
+    }
+}
+
+impl TransportConfig {
+    /// How long a new connection has to announce itself and confirm the manifest, 10 seconds by default.
+    #[must_use]
+    pub fn handshake_timeout(self, handshake_timeout: Duration) -> Self {
+        Self { handshake_timeout, ..self }
+    }
+
+    /// How long a connection that has ended is kept so that its Goodbye can arrive, 2 seconds by default.
+    #[must_use]
+    pub fn linger(self, linger: Duration) -> Self {
+        Self { linger, ..self }
+    }
+
+    /// How much may be on its way to a client before that is backed up, 64 KiB by default. One message can run over.
+    ///
+    /// A client gets about this much in a round trip. Over TCP, the socket's own buffer is set to the same size.
+    #[must_use]
+    pub fn send_buffer_bytes(self, send_buffer_bytes: usize) -> Self {
+        Self { send_buffer_bytes: send_buffer_bytes.max(1), ..self }
+    }
+}

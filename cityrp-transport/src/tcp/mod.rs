@@ -1,0 +1,8 @@
+//! Messages over TCP, each after its length.
+
+mod client;
+mod server;
+mod stream;
+
+pub use self::client::TcpClient;
+pub use self::server::TcpServer;
