@@ -39,13 +39,14 @@ pub fn load_schema(path: &Path) -> Result<(Registry, Schema)> {
 pub struct Lines<R> {
     name: String,
     reader: R,
-    line: String,
+    line: Vec<u8>,
+    is_broken: bool,
     number: u64,
 }
 
 impl<R: BufRead> Lines<R> {
     pub fn new(name: impl Into<String>, reader: R) -> Self {
-        Self { name: name.into(), reader, line: String::new(), number: 0 }
+        Self { name: name.into(), reader, line: Vec::new(), is_broken: false, number: 0 }
     }
 
     /// The file and the line that was read last.
@@ -53,22 +54,30 @@ impl<R: BufRead> Lines<R> {
         format!("{}:{}", self.name, self.number)
     }
 
-    /// Whether the last line could not be read at all, so that there is no telling where the next one starts.
+    /// Whether the input itself has failed. After any other error, the next read goes on with the next line.
     pub fn is_broken(&self) -> bool {
-        self.line.is_empty() || self.line.len() as u64 > MOST_LINE_BYTES
+        self.is_broken
     }
 
     pub fn read<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
         self.parse_next().with_context(|| self.position())
     }
 
+    fn read_line(&mut self) -> io::Result<usize> {
+        if self.line.len() as u64 > MOST_LINE_BYTES && !self.line.ends_with(b"\n") {
+            self.reader.skip_until(b'\n')?;
+        }
+        self.line.clear();
+        self.number += 1;
+        self.reader.by_ref().take(MOST_LINE_BYTES + 1).read_until(b'\n', &mut self.line)
+    }
+
     fn parse_next<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
         loop {
-            self.line.clear();
-            self.number += 1;
-            let length = self.reader.by_ref().take(MOST_LINE_BYTES + 1).read_line(&mut self.line)?;
+            let length = self.read_line().inspect_err(|_| self.is_broken = true)?;
             ensure!(length as u64 <= MOST_LINE_BYTES, "the line is longer than {MOST_LINE_BYTES} bytes");
-            let text = self.line.trim_start_matches('\u{feff}').trim();
+            let text =
+                str::from_utf8(&self.line).context("the line is not UTF-8")?.trim_start_matches('\u{feff}').trim();
             if length == 0 {
                 return Ok(None);
             }
