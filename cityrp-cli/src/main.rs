@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use cityrp_cli::{check, decode, demo, encode, input, json, pack};
+use cityrp_cli::{check, decode, demo, encode, input, json, pack, serve, watch};
 use clap::{Args, Parser, Subcommand};
 
-/// Networked variables for games: record, inspect and check them.
+/// Networked variables for games: serve, watch, record, inspect and check them.
 #[derive(Parser)]
 #[command(name = "cityrp", version)]
 struct Cli {
@@ -57,6 +57,10 @@ enum Command {
         /// The schema that is to replace it
         new: Option<PathBuf>,
     },
+    /// Run a server over TCP, on a trace and on ops from standard input. It has no authentication
+    Serve(serve::Options),
+    /// Join a server with no schema and show its state, or print JSON Lines when piped
+    Watch(watch::Options),
 }
 
 #[derive(Args)]
@@ -92,6 +96,8 @@ fn run(command: Command, out: &mut dyn Write) -> Result<()> {
         Command::Pack { decode } => pack::run(input::Lines::new("stdin", io::stdin().lock()), decode, out),
         Command::Check { schema, new: None } => check::describe(&schema, out),
         Command::Check { schema, new: Some(new) } => check::compare(&schema, &new, out),
+        Command::Serve(options) => serve::run(&options, out),
+        Command::Watch(options) => watch::run(&options, out),
     }
 }
 

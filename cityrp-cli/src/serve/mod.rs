@@ -1,0 +1,197 @@
+//! `cityrp serve`.
+
+mod feed;
+mod schema_watcher;
+mod slots;
+mod town;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use cityrp_net::harness::{Op, Script};
+use cityrp_net::{Goodbye, GoodbyeReason, Player, Registry, Server, ServerConfig, ServerEvent, Session, Value};
+use cityrp_transport::TcpServer;
+
+use self::feed::Feed;
+use self::schema_watcher::SchemaWatcher;
+use self::slots::Slots;
+use self::town::Town;
+use crate::process::{StopRequest, log, log_error};
+use crate::{city, input, json};
+
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7744";
+const TICK: Duration = Duration::from_millis(15);
+/// Ops get this much of a tick even when the clients have taken all of it.
+const LEAST_TIME_FOR_OPS: Duration = Duration::from_millis(5);
+const MOST_DROPPED_VALUES_SHOWN: usize = 100;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The schema file [default: the demo city, with its citizens]
+    #[arg(long)]
+    schema: Option<PathBuf>,
+    /// A trace to play in real time: JSON Lines, gzipped if its name ends in .gz
+    #[arg(long, requires = "schema")]
+    trace: Option<PathBuf>,
+    /// Reload the schema when it, or a file that it includes, changes
+    #[arg(long, requires = "schema")]
+    watch: bool,
+    /// The address to listen on. With port 0 the system picks one
+    #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
+    listen: String,
+}
+
+struct Service {
+    server: Server,
+    script: Script,
+    tcp: TcpServer,
+    slots: Slots,
+    town: Option<Town>,
+    watcher: Option<SchemaWatcher>,
+    started: Instant,
+}
+
+pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
+    let stop = StopRequest::listen()?;
+    let mut service = Service::start(options)?;
+    let feed = Feed::start(options.trace.as_deref(), service.started)?;
+    writeln!(out, "listening on {}", service.tcp.local_addr())?;
+    out.flush()?;
+    if !service.tcp.local_addr().ip().is_loopback() {
+        log("warning: there is no authentication, so whoever can reach this address can join");
+    }
+
+    let mut next_tick = Instant::now();
+    while !stop.has_come() {
+        next_tick = (next_tick + TICK).max(Instant::now() + LEAST_TIME_FOR_OPS);
+        while let Some((position, op)) = feed.next_before(next_tick) {
+            service.apply(&op).context(position).unwrap_or_else(|error| log_error(&error));
+        }
+        service.tick();
+    }
+    service.shut_down()
+}
+
+impl Service {
+    fn start(options: &Options) -> Result<Self> {
+        let mut watcher = options.schema.as_deref().filter(|_| options.watch).map(SchemaWatcher::new).transpose()?;
+        let registry = match (&mut watcher, &options.schema) {
+            (Some(watcher), _) => watcher.load()?,
+            (None, Some(path)) => input::load_schema(path)?.0,
+            (None, None) => city::registry(),
+        };
+        let mut server = Server::with_config(registry.seal()?, ServerConfig::default().session(Session::start()));
+        let tcp = TcpServer::bind(&options.listen).with_context(|| format!("cannot listen on {}", options.listen))?;
+        let town = options.schema.is_none().then(|| Town::populate(&mut server)).transpose()?;
+        let (script, slots) = (Script::new(registry), Slots::default());
+        Ok(Self { server, script, tcp, slots, town, watcher, started: Instant::now() })
+    }
+
+    /// One op of the trace or of standard input.
+    fn apply(&mut self, op: &Op) -> Result<()> {
+        match op {
+            Op::Join { slot, .. } => self.evict_client(*slot, "the server needs the slot for a bot")?,
+            Op::Leave { slot } if self.client_in(*slot).is_some() => {
+                return self.evict_client(*slot, "the server has removed the player");
+            }
+            Op::Claim { slot, vars } => return self.claim_for_bot(*slot, vars),
+            _ => {}
+        }
+        Ok(self.script.apply(&mut self.server, op)?)
+    }
+
+    fn tick(&mut self) {
+        let now = self.started.elapsed();
+        if let Some(registry) = self.watcher.as_mut().and_then(SchemaWatcher::poll)
+            && let Err(error) = registry.and_then(|registry| self.reload(registry))
+        {
+            log_error(&error);
+            log("the schema was not reloaded, and the old one keeps serving");
+        }
+        let turned_away = self.tcp.receive_with(&mut self.server, now, |server, peer| {
+            let player = self.slots.admit(server)?;
+            log(format_args!("{peer} has joined in slot {}", player.index()));
+            Ok(player)
+        });
+        turned_away.iter().for_each(|(peer, why)| log(format_args!("{peer} was turned away: {why}")));
+        self.handle_events();
+        if let Some(town) = &mut self.town {
+            town.live(&mut self.server, now);
+        }
+        self.script.flush(&mut self.server, now);
+        self.tcp.send(&mut self.server);
+    }
+
+    fn shut_down(mut self) -> Result<()> {
+        self.tick();
+        self.tcp.shut_down(&mut self.server, &Goodbye::new(GoodbyeReason::Shutdown, "the server has stopped"));
+        while self.tcp.connections() > 0 {
+            std::thread::sleep(TICK);
+            self.tick();
+        }
+        log("stopped");
+        Ok(())
+    }
+
+    fn handle_events(&mut self) {
+        while let Some(event) = self.server.poll_event() {
+            match event {
+                // The player is still there, until the transport sends.
+                ServerEvent::Closed(player, why) => {
+                    let peer = self.tcp.peer_addr(player).map_or("a client".into(), |peer| peer.to_string());
+                    log(format_args!("{peer} has left slot {}: {why}", player.index()));
+                }
+                ServerEvent::Command(command) => {
+                    let (slot, var) = (command.player().map_or(0, Player::index), command.var());
+                    let value = json::value(&command.value(), var.codec());
+                    log(format_args!("slot {slot} sent the command {} = {value}", var.name()));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn reload(&mut self, registry: Registry) -> Result<()> {
+        let dropped = self.script.reload(&mut self.server, registry)?;
+        for lost in dropped.iter().take(MOST_DROPPED_VALUES_SHOWN) {
+            let place = lost.entity.map_or("the globals".into(), |entity| format!("entity {}", entity.index()));
+            let value = serde_json::to_string(&lost.value).unwrap_or_default();
+            log(format_args!("warning: {value} was dropped from {place}: {}", lost.error));
+        }
+        let vars = self.server.schema().vars().len();
+        log(format_args!("reloaded the schema: {vars} vars, {} values dropped", dropped.len()));
+        Ok(())
+    }
+
+    fn client_in(&self, slot: u32) -> Option<Player> {
+        self.server.player(slot).filter(|&player| self.tcp.peer_addr(player).is_some())
+    }
+
+    /// Ops name players by slot, so a bot cannot be moved to another. A client can, by joining again.
+    fn evict_client(&mut self, slot: u32, why: &str) -> Result<()> {
+        if let Some(player) = self.client_in(slot) {
+            self.server.close(player, Goodbye::new(GoodbyeReason::Other, why))?;
+            self.handle_events();
+            // Leaving would drop the Goodbye from the queue.
+            self.tcp.send(&mut self.server);
+            self.script.apply(&mut self.server, &Op::Leave { slot })?;
+        }
+        Ok(())
+    }
+
+    /// A bot has no client, so its claims are set for it. Its predictions and commands change no state.
+    fn claim_for_bot(&mut self, slot: u32, vars: &[(String, Value)]) -> Result<()> {
+        ensure!(self.client_in(slot).is_none(), "slot {slot} has a real client, which makes its own claims");
+        let player = self.server.player(slot).with_context(|| format!("there is no player in slot {slot}"))?;
+        for (name, value) in vars {
+            let var = self.server.schema().var(name).with_context(|| format!("var {name:?}: there is no such var"))?;
+            ensure!(var.is_client_owned() || var.is_predictable(), "var {name:?}: a client cannot set it");
+            if var.is_client_owned() && !var.is_no_sync() {
+                self.server.set(player, name, value)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! `cityrp watch`.
+
+mod lines;
+mod screen;
+
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::net::{TcpStream, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use cityrp_net::{Client, ClientConfig, ClientEvent, Goodbye, GoodbyeReason, Schema};
+use cityrp_transport::TcpClient;
+
+use self::screen::Screen;
+use crate::capture::CaptureWriter;
+use crate::json;
+use crate::process::{self, StopRequest};
+
+const FRAME: Duration = Duration::from_millis(10);
+/// For the connection, and then again for the manifest.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The server's address
+    #[arg(value_name = "ADDR", default_value = crate::serve::DEFAULT_ADDRESS)]
+    address: String,
+    /// Also write what arrives to this capture file
+    #[arg(short = 'o', long, value_name = "CAPTURE")]
+    record: Option<PathBuf>,
+    /// Print JSON Lines on a terminal too
+    #[arg(long)]
+    json: bool,
+}
+
+struct Watcher<'a> {
+    /// `None` for JSON Lines.
+    screen: Option<Screen>,
+    capture: Option<CaptureWriter<BufWriter<File>>>,
+    goodbye: Option<Goodbye>,
+    out: &'a mut dyn Write,
+}
+
+pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
+    let mut tcp = connect(&options.address).with_context(|| format!("cannot connect to {}", options.address))?;
+    let capture = options.record.as_ref().map(|path| {
+        let writer = File::create(path).and_then(|file| CaptureWriter::new(BufWriter::new(file)));
+        writer.with_context(|| format!("cannot write {}", path.display()))
+    });
+    let screen = (!options.json && io::stdout().is_terminal()).then(|| Screen::new(&options.address));
+    let mut watcher = Watcher { screen, capture: capture.transpose()?, goodbye: None, out };
+    let config = ClientConfig::default().without_engine(true).report_all_changes(true);
+    let mut client = Client::with_config(Schema::default(), config);
+
+    let followed = watcher.follow(&mut tcp, &mut client);
+    client.close(Goodbye::new(GoodbyeReason::Shutdown, "the watcher has stopped"));
+    tcp.send(&mut client);
+    followed?;
+    match watcher.goodbye {
+        Some(goodbye) if goodbye.reason() != GoodbyeReason::Shutdown => bail!("the connection has ended: {goodbye}"),
+        _ => Ok(()),
+    }
+}
+
+fn connect(address: &str) -> io::Result<TcpClient> {
+    let mut connected = Err(io::Error::other("the name has no address"));
+    for address in address.to_socket_addrs()? {
+        connected = connected.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE));
+    }
+    TcpClient::from_stream(connected?)
+}
+
+impl Watcher<'_> {
+    fn follow(&mut self, tcp: &mut TcpClient, client: &mut Client) -> Result<()> {
+        let (stop, started) = (StopRequest::listen()?, Instant::now());
+        while !client.is_closed() && !stop.has_come() && !process::is_output_closed() {
+            let (mut taken, mut was_idle) = (Ok(()), true);
+            tcp.receive_with(client, |client, message| {
+                was_idle = false;
+                if taken.is_ok() {
+                    taken = self.take_message(client, message);
+                }
+            });
+            taken?;
+            if client.me().is_none() && started.elapsed() > PATIENCE {
+                client.close(Goodbye::new(GoodbyeReason::Timeout, "the server has sent no manifest"));
+            }
+            client.flush(started.elapsed());
+            tcp.send(client);
+            self.report_events(client)?;
+            self.capture.iter_mut().try_for_each(CaptureWriter::flush).context("cannot write the capture")?;
+            if let Some(screen) = &mut self.screen {
+                screen.draw(client, self.out)?;
+            }
+            if was_idle {
+                std::thread::sleep(FRAME);
+            }
+        }
+        Ok(())
+    }
+
+    fn take_message(&mut self, client: &mut Client, message: &[u8]) -> Result<()> {
+        self.capture.iter_mut().try_for_each(|capture| capture.write(message)).context("cannot write the capture")?;
+        Ok(self.report_events(client)?)
+    }
+
+    /// Called after each message, while the entities that its events name are still there.
+    fn report_events(&mut self, client: &mut Client) -> io::Result<()> {
+        while let Some(event) = client.poll_event() {
+            if let Some(screen) = &mut self.screen {
+                screen.note(&event);
+            } else if let Some(line) = lines::describe(client, &event) {
+                writeln!(self.out, "{}", json::line(&line))?;
+                self.out.flush()?;
+            }
+            if let ClientEvent::Closed(goodbye) = event {
+                self.goodbye = Some(goodbye);
+            }
+        }
+        Ok(())
+    }
+}
