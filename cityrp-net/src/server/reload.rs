@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use cityrp_wire::Bits;
 use cityrp_wire::frame::Place;
 
-use crate::{Audience, Entity, Lifecycle, LifecycleError, Schema, Server, Session, Value, Var, VarError};
+use crate::{Audience, Entity, Lifecycle, LifecycleError, Schema, Server, ServerEvent, Session, Value, Var, VarError};
 
 /// Why a schema cannot replace the running one, which stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -82,12 +82,14 @@ impl Server {
 
     /// Changes level. Players and their connections stay; every other entity, every value and every group goes.
     ///
-    /// Clients drop the old world and are bootstrapped into the new, from the next flush.
+    /// Clients drop the old world and are bootstrapped into the new, from the next flush. Their claims and commands
+    /// from the old world are dropped, even commands that wait in [`poll_event`](Self::poll_event).
     pub fn change_world(&mut self, session: Session) -> Result<(), LifecycleError> {
         if session == self.session() {
             return Err(LifecycleError::SameSession);
         }
         self.ledger.clear_values();
+        self.drop_unpolled_commands();
         let world = &mut self.ledger.world;
         let layout = world.schema.layout();
         let entities: Vec<Entity> = world.entities().filter(|entity| !layout.is_player(entity.index)).collect();
@@ -99,6 +101,18 @@ impl Server {
             (link.view, link.needs_bootstrap) = (Default::default(), true);
         }
         Ok(())
+    }
+
+    fn drop_unpolled_commands(&mut self) {
+        let unpolled: Vec<ServerEvent> = core::iter::from_fn(|| self.poll_event()).collect();
+        for event in unpolled {
+            let weight = match &event {
+                ServerEvent::Command(_) => continue,
+                ServerEvent::Changed(change) => change.weight(),
+                _ => 0,
+            };
+            self.ledger.events.push_weighing(event, weight);
+        }
     }
 }
 
