@@ -1,0 +1,81 @@
+//! A world of moving entities, and what it means for a client to have caught up with it.
+
+use std::time::Duration;
+
+use cityrp_net::{Client, Entity, Goodbye, Layout, NetVars, Registry, Schema, Server, ServerEvent, Value, World};
+
+pub const TICK: Duration = Duration::from_millis(15);
+/// Waiting loops pause for a millisecond each time round, so this is ample on a busy machine.
+pub const MOST_ROUNDS: u32 = 30_000;
+
+#[derive(NetVars)]
+pub struct Thing {
+    pub stamp: u64,
+    #[netvar(max_len = 16)]
+    pub label: String,
+}
+
+#[derive(NetVars)]
+#[netvars(scope = player)]
+pub struct Person {
+    #[netvar(max_len = 16, client_owned, debounce = 0.1)]
+    pub status: String,
+}
+
+pub fn schema(max_players: u32) -> Schema {
+    let mut registry = Registry::new();
+    registry.layout(Layout::new(max_players, 13).unwrap());
+    Thing::register(&mut registry);
+    Person::register(&mut registry);
+    registry.seal().unwrap()
+}
+
+pub fn populate(server: &mut Server, count: u64) -> Vec<Entity> {
+    let spawn = |number: u64| {
+        let entity = server.spawn().unwrap();
+        Thing { stamp: number + 1, label: format!("thing {number}") }.write(server, entity).unwrap();
+        entity
+    };
+    (0..count).map(spawn).collect()
+}
+
+pub fn stamp(server: &mut Server, entities: &[Entity], stamp: u64) {
+    entities.iter().for_each(|&entity| Thing::set_stamp(server, entity, stamp).map(drop).unwrap());
+}
+
+type Values = Vec<(Option<u16>, Value)>;
+
+/// Every entity's index, with its values by id.
+fn snapshot(world: &World) -> Vec<(u32, Values)> {
+    let values = |entity: Entity| world.values(entity).map(|(var, value)| (var.id(), value)).collect();
+    world.entities().map(|entity| (entity.index(), values(entity))).collect()
+}
+
+/// Whether each client has finished its handshake, and holds exactly what the server does.
+pub fn have_converged<'c>(mut clients: impl Iterator<Item = &'c Client> + Clone, server: &Server) -> bool {
+    let is_settled = |client: &Client| {
+        let link = client.me().and_then(|me| server.connection(server.player(me.index())?).ok());
+        client.is_bootstrapped() && link.is_some_and(|link| link.is_confirmed && link.queued_entities == 0)
+    };
+    clients.clone().all(is_settled) && {
+        let expected = snapshot(server);
+        clients.all(|client| snapshot(client) == expected)
+    }
+}
+
+/// The reasons for the connections that have ended. Each player must still be there to be saved.
+pub fn closures(server: &mut Server) -> Vec<Goodbye> {
+    let mut closures = Vec::new();
+    while let Some(event) = server.poll_event() {
+        if let ServerEvent::Closed(player, goodbye) = event {
+            assert!(server.contains(player));
+            closures.push(goodbye);
+        }
+    }
+    closures
+}
+
+pub fn goodbye_of(client: &mut Client) -> Option<Goodbye> {
+    std::iter::from_fn(|| client.poll_event())
+        .find_map(|event| if let cityrp_net::ClientEvent::Closed(goodbye) = event { Some(goodbye) } else { None })
+}
