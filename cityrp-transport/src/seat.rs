@@ -34,6 +34,7 @@ pub(crate) struct Seat {
     /// For the handshake, and later for the last messages to get out.
     deadline: Option<Duration>,
     last_messages: VecDeque<Bytes>,
+    has_sent_goodbye: bool,
 }
 
 pub(crate) fn lost(cause: impl std::fmt::Display) -> Goodbye {
@@ -47,7 +48,7 @@ pub(crate) fn join_lowest_slot(server: &mut Server) -> Result<Player, Goodbye> {
 impl Seat {
     pub(crate) fn new(now: Duration, config: &TransportConfig) -> Self {
         let deadline = Some(now.saturating_add(config.handshake_timeout));
-        Self { stage: Stage::Waiting, deadline, last_messages: VecDeque::new() }
+        Self { stage: Stage::Waiting, deadline, last_messages: VecDeque::new(), has_sent_goodbye: false }
     }
 
     pub(crate) fn player(&self) -> Option<Player> {
@@ -94,6 +95,11 @@ impl Seat {
             && !server.connection(player).is_ok_and(|info| !info.is_closed)
         {
             self.stage = Stage::Leaving(player);
+            // Now, since the game may have the player leave as soon as it polls, which empties the queue.
+            self.last_messages.extend(std::iter::from_fn(|| server.poll_message(player)));
+            if !server.contains(player) && !self.has_sent_goodbye {
+                self.last_messages.push_back(Goodbye::new(GoodbyeReason::Other, "the player was removed").to_message());
+            }
         }
         if matches!(self.stage, Stage::Leaving(_) | Stage::Gone) {
             self.deadline = Some(now.saturating_add(config.linger));
@@ -146,11 +152,7 @@ impl Seat {
     /// Gives the pipe what it has room for. The rest stays with the server, which stops adding to it.
     pub(crate) fn send(&mut self, pipe: &mut impl Pipe, server: &mut Server) {
         if let Stage::Leaving(player) = self.stage {
-            self.last_messages.extend(std::iter::from_fn(|| server.poll_message(player)));
-            if server.leave(player).is_err() {
-                // The game has removed it, and with it any Goodbye that was queued.
-                self.last_messages.push_back(Goodbye::new(GoodbyeReason::Other, "the player was removed").to_message());
-            }
+            server.leave(player).ok();
             self.stage = Stage::Gone;
         }
         while pipe.has_room() {
@@ -159,6 +161,7 @@ impl Seat {
                 _ => self.last_messages.pop_front(),
             };
             let Some(message) = message else { break };
+            self.has_sent_goodbye |= Kind::of(&message) == Some(Kind::Goodbye);
             if let Err(goodbye) = pipe.put(message) {
                 self.close(server, goodbye);
                 break;

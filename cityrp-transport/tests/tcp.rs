@@ -286,6 +286,24 @@ fn a_kick_a_removal_and_a_shutdown_each_reach_the_client() {
 }
 
 #[test]
+fn a_game_that_removes_closed_players_itself_costs_them_no_goodbye_and_adds_none() {
+    let mut net = Net::new(8);
+    let sockets = [net.raw(&sync()), net.raw(&sync())];
+    net.until(|net| net.server.players().count() == 2);
+    let kick = Goodbye::new(GoodbyeReason::Other, "cheat");
+    let players: Vec<_> = net.server.players().collect();
+
+    net.server.close(players[0], kick.clone()).unwrap();
+    net.tcp.send(&mut net.server);
+    net.server.leave(players[0]).unwrap();
+    net.server.close(players[1], kick.clone()).unwrap();
+    net.tcp.receive(&mut net.server, net.now);
+    net.server.leave(players[1]).unwrap();
+    net.tcp.send(&mut net.server);
+    sockets.into_iter().for_each(|socket| assert_eq!(last_words(socket), kick));
+}
+
+#[test]
 fn a_client_refuses_an_oversized_frame() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let tcp = TcpClient::connect(listener.local_addr().unwrap()).unwrap();
