@@ -57,7 +57,14 @@ pub fn run_server(server: &mut Server, now: Duration) -> Result {
 pub fn run_client(client: &mut Client, now: Duration) {
     while let Some(event) = client.poll_event() {
         match event {
-            ClientEvent::Changed(change) => println!("{} is {:?}", change.var().name(), change.new_value()),
+            ClientEvent::Changed(change) => {
+                if let Some((Some(seconds), _)) = change.get(Clock::SECONDS) {
+                    println!("the server has run for {seconds} s");
+                }
+                if let (Some((Some(greeting), _)), Some(player)) = (change.get(Visitor::GREETING), change.player()) {
+                    println!("player {} says {greeting:?}", player.index());
+                }
+            }
             ClientEvent::Closed(why) => println!("the connection has ended: {why}"),
             _ => {}
         }
