@@ -30,7 +30,7 @@ fn assert_numbers(page: &str, header: &str, first: usize, names: impl IntoIterat
 fn every_codec_has_its_id_and_an_example_from_the_vectors() {
     let (cases, examples) = (vectors("values").1, rows("codecs.md", "| codec | value | bits |"));
     let is_example = |case: &Json, row: &[String]| {
-        case["codec"] == row[0] && case["write"].to_string() == row[1] && case["bits"] == row[2]
+        case["codec"] == row[0] && cityrp_cli::json::line(&case["write"]) == row[1] && case["bits"] == row[2]
     };
     let mut ids = BTreeSet::new();
     for row in examples {
