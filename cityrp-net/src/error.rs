@@ -46,6 +46,10 @@ pub enum VarErrorKind {
     Clash,
     /// Too much is waiting for the manifest.
     TooManyHeld,
+    /// The var is saved, and the record that holds it has not loaded.
+    NotLoaded,
+    /// The var is saved, and the value holds an entity or player, which would mean nothing after a restart.
+    Unsavable,
 }
 
 impl VarError {

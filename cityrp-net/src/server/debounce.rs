@@ -67,6 +67,11 @@ impl Debouncer {
         self.deadlines.iter().find(|&&(_, place, slot)| self.pending(place, slot).is_some()).map(|&(due, ..)| due)
     }
 
+    /// Drops the value that waits, and leaves the window as it is.
+    pub(super) fn cancel(&mut self, place: Place, slot: u16) {
+        self.windows.entry((place, slot)).and_modify(|window| window.pending = None);
+    }
+
     pub(super) fn forget(&mut self, place: Place) {
         while let Some((&(_, slot), window)) = self.windows.range((place, 0)..=(place, u16::MAX)).next() {
             if let Phase::OpenUntil(due) = window.phase {

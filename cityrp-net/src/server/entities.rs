@@ -62,6 +62,7 @@ impl Server {
             self.ledger.apply(holder, slot, None);
         }
         self.ledger.debouncer.forget(place);
+        self.bindings.release(place);
         let world = &mut self.ledger.world;
         let row = world.store.vacate(place, world.schema.vars());
         self.emissions.bury(entity, row, world.store.next_generation);

@@ -14,6 +14,7 @@ mod ledger;
 mod reload;
 mod report;
 mod resync;
+mod saving;
 mod sets;
 mod view;
 
@@ -33,6 +34,7 @@ use self::emit::Emissions;
 use self::ledger::Ledger;
 pub use self::reload::{DroppedValue, ReloadError};
 pub use self::report::ConnectionInfo;
+use self::saving::Bindings;
 use crate::world::Writer;
 use crate::{Change, Entity, Goodbye, LifecycleError, Notice, Player, Schema, World};
 
@@ -53,6 +55,7 @@ pub struct Server {
     connections: Connections,
     groups: Groups,
     emissions: Emissions,
+    bindings: Bindings,
     /// Since the last flush.
     spawned: Vec<Entity>,
     /// Where the search for a free index starts, so that a freed one rests for as long as it can.
@@ -97,6 +100,7 @@ impl Server {
             connections: Connections::default(),
             groups: Groups::default(),
             emissions: Emissions::default(),
+            bindings: Bindings::default(),
             spawned: Vec::new(),
             next_index: 0,
             next_user_id: 1,

@@ -54,6 +54,7 @@ impl Server {
         self.ledger.remap_journal(&remap);
         self.ledger.remap_windows(&remap, &mut on_drop);
         self.emissions.remap(&remap);
+        self.bindings.remap(&remap, &self.ledger.world.schema);
         let world = &self.ledger.world;
         let old_counts = core::mem::replace(&mut self.value_bits_sent, alloc::vec![0; world.schema.vars().len()]);
         for ((_, new), bits) in remap.pairs().zip(old_counts) {
@@ -90,6 +91,7 @@ impl Server {
         }
         self.ledger.clear_values();
         self.drop_unpolled_commands();
+        self.bindings.change_world(&self.ledger.world.schema);
         let world = &mut self.ledger.world;
         let layout = world.schema.layout();
         let entities: Vec<Entity> = world.entities().filter(|entity| !layout.is_player(entity.index)).collect();

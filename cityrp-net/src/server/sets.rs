@@ -55,6 +55,9 @@ impl Server {
         let world = &self.ledger.world;
         let (place, var) = locate_stored(world, locator, key)?;
         let (bits, truncated) = world.encode(key, var, value, &mut self.scratch)?;
+        if var.is_persistent() {
+            self.bindings.admit(&self.ledger, place, var, bits)?;
+        }
         let slot = var.slot();
         let outcome = match var.debounce() {
             None => Outcome { changed: self.ledger.apply(place, slot, bits), ..Outcome::default() },
@@ -73,9 +76,12 @@ impl Server {
         let world = &self.ledger.world;
         let (place, var) = locate_stored(world, locator, key)?;
         let (bits, _) = world.encode(key, var, value, &mut self.scratch)?;
+        if var.is_persistent() {
+            return self.bindings.check(place, var, bits).map(|_| false);
+        }
         let is_unset = world.store.row(place).is_some_and(|row| row.get(var.slot()).is_none());
         let is_waiting = self.ledger.debouncer.pending(place, var.slot()).is_some();
-        Ok(is_unset && !is_waiting && bits == var.default_bits() && !var.is_persistent())
+        Ok(is_unset && !is_waiting && bits == var.default_bits())
     }
 }
 
