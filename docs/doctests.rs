@@ -13,4 +13,5 @@ pages! {
     server "server.md",
     client "client.md",
     schema "schema.md",
+    saving "saving.md",
 }
