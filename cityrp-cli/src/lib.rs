@@ -12,5 +12,6 @@ pub mod json;
 pub mod pack;
 mod process;
 pub mod serve;
+pub mod store;
 pub mod trace;
 pub mod watch;

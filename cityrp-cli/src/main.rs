@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use cityrp_cli::{check, decode, demo, encode, input, json, pack, serve, watch};
+use cityrp_cli::{check, decode, demo, encode, input, json, pack, serve, store, watch};
 use clap::{Args, Parser, Subcommand};
 
 /// Networked variables for games: serve, watch, record, inspect and check them.
@@ -61,6 +61,9 @@ enum Command {
     Serve(serve::Options),
     /// Join a server with no schema and show its state, or print JSON Lines when piped
     Watch(watch::Options),
+    /// Work with a file of saved vars
+    #[command(subcommand)]
+    Store(store::Command),
 }
 
 #[derive(Args)]
@@ -98,6 +101,7 @@ fn run(command: Command, out: &mut dyn Write) -> Result<()> {
         Command::Check { schema, new: Some(new) } => check::compare(&schema, &new, out),
         Command::Serve(options) => serve::run(&options, out),
         Command::Watch(options) => watch::run(&options, out),
+        Command::Store(command) => store::run(&command, out),
     }
 }
 

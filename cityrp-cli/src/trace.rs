@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use cityrp_net::Value;
 use cityrp_net::harness::Op;
+use cityrp_store::RecordId;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, Visitor};
 
@@ -22,6 +23,7 @@ struct Line {
     userid: Option<u32>,
     entity: Option<u32>,
     class: Option<String>,
+    record: Option<Record>,
     vars: Option<Vars>,
     var: Option<String>,
     slots: Option<Vec<u32>>,
@@ -29,12 +31,43 @@ struct Line {
     time: Option<f64>,
 }
 
+#[derive(Deserialize, PartialEq)]
+#[serde(untagged, deny_unknown_fields, expecting = r#"a record must be "NAMESPACE/KEY" or {"namespace":…,"key":…}"#)]
+enum Record {
+    Joined(String),
+    Parts { namespace: String, key: String },
+}
+
 /// The next op, or `None` at the end.
 pub fn read_op(lines: &mut Lines<impl BufRead>) -> Result<Option<Op>> {
-    lines.read::<Line>()?.map(Line::into_op).transpose().with_context(|| lines.position())
+    Ok(read_op_and_record(lines)?.map(|(op, _)| op))
+}
+
+/// As [`read_op`], with the record that a `join` or a `spawn` names.
+pub fn read_op_and_record(lines: &mut Lines<impl BufRead>) -> Result<Option<(Op, Option<RecordId>)>> {
+    let split = |mut line: Line| {
+        let record = line.take_record();
+        line.into_op().map(|op| (op, record))
+    };
+    lines.read::<Line>()?.map(split).transpose().with_context(|| lines.position())
 }
 
 impl Line {
+    fn take_record(&mut self) -> Option<RecordId> {
+        let usual_namespace = match self.op.as_str() {
+            "join" => "player",
+            "spawn" => "entity",
+            _ => return None,
+        };
+        Some(match self.record.take()? {
+            Record::Parts { namespace, key } => RecordId::new(namespace, key),
+            Record::Joined(text) => {
+                let (namespace, key) = text.split_once('/').unwrap_or((usual_namespace, &text));
+                RecordId::new(namespace, key)
+            }
+        })
+    }
+
     fn into_op(mut self) -> Result<Op> {
         let name = std::mem::take(&mut self.op);
         macro_rules! need {

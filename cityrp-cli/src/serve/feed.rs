@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use cityrp_net::harness::Op;
+use cityrp_store::RecordId;
 
 use crate::input::{self, Lines};
 use crate::process::{self, log, log_error};
@@ -17,8 +18,8 @@ use crate::trace;
 const MOST_QUEUED_OPS: usize = 32;
 const FOREGROUND_CHECK: Duration = Duration::from_millis(200);
 
-/// An op, after its file and line.
-type Entry = (String, Op);
+/// An op, after its file and line, and the record that it names.
+type Entry = (String, Op, Option<RecordId>);
 
 pub(super) struct Feed {
     entries: Receiver<Entry>,
@@ -55,10 +56,10 @@ impl Feed {
 
 fn play(mut lines: Lines<impl BufRead>, started: Instant, sender: &SyncSender<Entry>) {
     while !lines.is_broken() {
-        match trace::read_op(&mut lines) {
-            Ok(Some(Op::Tick { time })) => thread::sleep(time.saturating_sub(started.elapsed())),
-            Ok(Some(op)) => {
-                if sender.send((lines.position(), op)).is_err() {
+        match trace::read_op_and_record(&mut lines) {
+            Ok(Some((Op::Tick { time }, _))) => thread::sleep(time.saturating_sub(started.elapsed())),
+            Ok(Some((op, record))) => {
+                if sender.send((lines.position(), op, record)).is_err() {
                     return;
                 }
             }

@@ -1,6 +1,7 @@
 //! `cityrp serve`.
 
 mod feed;
+mod saves;
 mod schema_watcher;
 mod slots;
 mod town;
@@ -12,9 +13,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use cityrp_net::harness::{Op, Script};
 use cityrp_net::{Goodbye, GoodbyeReason, Player, Registry, Server, ServerConfig, ServerEvent, Session, Value};
+use cityrp_store::RecordId;
 use cityrp_transport::TcpServer;
 
 use self::feed::Feed;
+use self::saves::Saves;
 use self::schema_watcher::SchemaWatcher;
 use self::slots::Slots;
 use self::town::Town;
@@ -35,6 +38,9 @@ pub struct Options {
     /// A trace to play in real time: JSON Lines, gzipped if its name ends in .gz
     #[arg(long, requires = "schema")]
     trace: Option<PathBuf>,
+    /// Keep the vars that are declared persist in this file, which is created if need be
+    #[arg(long, value_name = "DB")]
+    store: Option<PathBuf>,
     /// Reload the schema when it, or a file that it includes, changes
     #[arg(long, requires = "schema")]
     watch: bool,
@@ -48,6 +54,7 @@ struct Service {
     script: Script,
     tcp: TcpServer,
     slots: Slots,
+    saves: Saves,
     town: Option<Town>,
     watcher: Option<SchemaWatcher>,
     started: Instant,
@@ -66,8 +73,8 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
     let mut next_tick = Instant::now();
     while !stop.has_come() {
         next_tick = (next_tick + TICK).max(Instant::now() + LEAST_TIME_FOR_OPS);
-        while let Some((position, op)) = feed.next_before(next_tick) {
-            service.apply(&op).context(position).unwrap_or_else(|error| log_error(&error));
+        while let Some((position, op, record)) = feed.next_before(next_tick) {
+            service.apply(&op, record).context(position).unwrap_or_else(|error| log_error(&error));
         }
         service.tick();
     }
@@ -85,12 +92,13 @@ impl Service {
         let mut server = Server::with_config(registry.seal()?, ServerConfig::default().session(Session::start()));
         let tcp = TcpServer::bind(&options.listen).with_context(|| format!("cannot listen on {}", options.listen))?;
         let town = options.schema.is_none().then(|| Town::populate(&mut server)).transpose()?;
+        let saves = Saves::open(options.store.as_deref(), &mut server)?;
         let (script, slots) = (Script::new(registry), Slots::default());
-        Ok(Self { server, script, tcp, slots, town, watcher, started: Instant::now() })
+        Ok(Self { server, script, tcp, slots, saves, town, watcher, started: Instant::now() })
     }
 
     /// One op of the trace or of standard input.
-    fn apply(&mut self, op: &Op) -> Result<()> {
+    fn apply(&mut self, op: &Op, record: Option<RecordId>) -> Result<()> {
         match op {
             Op::Join { slot, .. } => self.evict_client(*slot, "the server needs the slot for a bot")?,
             Op::Leave { slot } if self.client_in(*slot).is_some() => {
@@ -99,7 +107,8 @@ impl Service {
             Op::Claim { slot, vars } => return self.claim_for_bot(*slot, vars),
             _ => {}
         }
-        Ok(self.script.apply(&mut self.server, op)?)
+        self.script.apply(&mut self.server, op)?;
+        self.saves.follow(&mut self.server, op, record)
     }
 
     fn tick(&mut self) {
@@ -112,6 +121,7 @@ impl Service {
         }
         let turned_away = self.tcp.receive_with(&mut self.server, now, |server, peer| {
             let player = self.slots.admit(server)?;
+            self.saves.admit_guest(server, player);
             log(format_args!("{peer} has joined in slot {}", player.index()));
             Ok(player)
         });
@@ -122,15 +132,19 @@ impl Service {
         }
         self.script.flush(&mut self.server, now);
         self.tcp.send(&mut self.server);
+        self.saves.update(&mut self.server);
     }
 
     fn shut_down(mut self) -> Result<()> {
         self.tick();
+        // Clients can be slow to go, and a second signal would not wait.
+        self.saves.sync(&mut self.server).ok();
         self.tcp.shut_down(&mut self.server, &Goodbye::new(GoodbyeReason::Shutdown, "the server has stopped"));
         while self.tcp.connections() > 0 {
             std::thread::sleep(TICK);
             self.tick();
         }
+        self.saves.sync(&mut self.server).context("the last changes were not saved")?;
         log("stopped");
         Ok(())
     }
@@ -155,6 +169,8 @@ impl Service {
 
     fn reload(&mut self, registry: Registry) -> Result<()> {
         let dropped = self.script.reload(&mut self.server, registry)?;
+        // A var that returns must load before an op can set it. The next update reports a failure.
+        self.saves.sync(&mut self.server).ok();
         for lost in dropped.iter().take(MOST_DROPPED_VALUES_SHOWN) {
             let place = lost.entity.map_or("the globals".into(), |entity| format!("entity {}", entity.index()));
             let value = serde_json::to_string(&lost.value).unwrap_or_default();
