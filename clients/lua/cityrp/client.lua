@@ -1,0 +1,291 @@
+-- One connection: the handshake, and everything that a game calls.
+
+local import = CITYRP_IMPORT or require
+local fault = import("cityrp.fault")
+local float = import("cityrp.float")
+local Hooks = import("cityrp.hooks")
+local inbound = import("cityrp.inbound")
+local Manifest = import("cityrp.manifest")
+local outbound = import("cityrp.outbound")
+local Pending = import("cityrp.pending")
+local Store = import("cityrp.store")
+local value = import("cityrp.value")
+local World = import("cityrp.world")
+local Writes = import("cityrp.writes")
+
+local GOODBYE_OTHER, GOODBYE_MALFORMED, GOODBYE_VERSION, LAST_GOODBYE_CODE = 0, 1, 2, 6
+
+---@class cityrp.Options
+---@field prediction_timeout? number in seconds; 2 by default
+---@field pending_ttl? number in seconds; 10 by default
+---@field pending_bytes? number the bound on the pending buffer; 8 MiB by default
+
+---@class cityrp.Client
+---@field package hooks cityrp.Hooks
+---@field package store cityrp.Store
+---@field package pending cityrp.Pending
+---@field package world cityrp.World
+---@field package writes cityrp.Writes
+---@field package parts string[] of a manifest that is arriving
+---@field package part_bytes integer
+---@field package connected boolean
+---@field package closed boolean
+local Client = {}
+Client.__index = Client
+
+---@param options? cityrp.Options
+---@return cityrp.Client
+local function new(options)
+  options = options or {}
+  local hooks = Hooks.new()
+  local store = Store.new(hooks)
+  local pending = Pending.new(store, options.pending_ttl or 10, options.pending_bytes or 8 * 1024 * 1024)
+  return setmetatable({
+    hooks = hooks, store = store, pending = pending,
+    world = World.new(store, pending, hooks),
+    writes = Writes.new(store, hooks, options.prediction_timeout or 2),
+    parts = {}, part_bytes = 0, connected = false, closed = false,
+  }, Client)
+end
+
+---Ends a call from the game by telling it what happened.
+---@param self cityrp.Client
+---@param problem? string
+---@return boolean ok
+---@return string? problem
+local function conclude(self, problem)
+  self.store:report()
+  self.hooks:run()
+  return problem == nil, problem
+end
+
+---@param self cityrp.Client
+---@param code integer
+---@param text string
+local function shut(self, code, text)
+  self.closed, self.parts = true, {}
+  self.pending:drop_all()
+  self.hooks:post("closed", text, code)
+end
+
+---@param self cityrp.Client
+---@param code integer
+---@param text string
+local function say_goodbye(self, code, text)
+  self.hooks:post("send", outbound.goodbye(code, text))
+  shut(self, code, text)
+end
+
+---@param self cityrp.Client
+---@param manifest cityrp.Manifest
+local function take_manifest(self, manifest)
+  local cause = manifest:follows(self.store.manifest)
+  self.hooks:post("send", outbound.sync(manifest.number))
+  local covers = self.writes:lift_covers()
+  if cause == "reload" then
+    self.world:reload(manifest)
+    self.writes:restore_covers(covers)
+    self.hooks:post("reloaded")
+  else
+    self.world:start(manifest)
+    self.writes.bootstrapped = false
+    self.writes:release()
+    self.hooks:post("ready", cause)
+  end
+end
+
+---@param self cityrp.Client
+---@param message cityrp.Message
+local function take_manifest_part(self, message)
+  self.part_bytes = self.part_bytes + #message.part
+  fault.unless(self.part_bytes <= Manifest.MAX_BYTES, "too_long")
+  if message.part ~= "" then table.insert(self.parts, message.part) end
+  if not message.last then return end
+  local whole = table.concat(self.parts)
+  self.parts, self.part_bytes = {}, 0
+  take_manifest(self, Manifest.read(whole))
+end
+
+---@param self cityrp.Client
+---@param data string
+local function take_message(self, data)
+  local message = inbound.read(data, self.store.manifest)
+  if not message then return end
+  if message.kind == "Manifest" then return take_manifest_part(self, message) end
+  if message.kind == "Settled" then return self.writes:settle(message) end
+  if message.kind == "Goodbye" then
+    return shut(self, message.code <= LAST_GOODBYE_CODE and message.code or GOODBYE_OTHER, message.text)
+  end
+  for _, step in ipairs(message.steps) do
+    self.world:apply(step)
+  end
+  if message.bootstrap_end and not self.writes.bootstrapped then
+    self.writes.bootstrapped = true
+    self.store:report()
+    self.hooks:post("bootstrapped")
+  end
+end
+
+---@param self cityrp.Client
+---@param action fun(writes: cityrp.Writes, name: string, subject: any)
+---@param name string
+---@param subject any
+---@return boolean ok
+---@return string? problem
+local function write(self, action, name, subject)
+  if self.closed then return false, "closed" end
+  local ok, problem = fault.catch(action, self.writes, name, subject)
+  return conclude(self, not ok and problem or nil)
+end
+
+---Starts the handshake. Call it once, when the channel is up.
+---@param send fun(message: string) delivers one message to the server
+---@return boolean ok
+---@return string? problem
+function Client:connect(send)
+  if self.closed or self.connected then return false, self.closed and "closed" or "already connected" end
+  if not self.hooks:add("send", send) then return false, "expected a function" end
+  self.connected = true
+  self.hooks:post("send", outbound.sync(0))
+  return conclude(self)
+end
+
+---Takes one message from the server. A fault changes no state, and closes the connection.
+---@param data string
+---@return boolean ok
+---@return string? problem the fault's name, for a message that is refused
+function Client:receive(data)
+  if self.closed or not self.connected then return false, self.closed and "closed" or "not connected" end
+  if type(data) ~= "string" then return false, "expected a string" end
+  local ok, problem, refused = fault.catch(take_message, self, data)
+  if ok then return conclude(self) end
+  local code = problem == "unsupported_version" and GOODBYE_VERSION or GOODBYE_MALFORMED
+  say_goodbye(self, refused and code or GOODBYE_OTHER, problem)
+  return conclude(self, problem)
+end
+
+---Sends claims and requests, and ends what has timed out. Call it every frame or tick.
+---@param now number in seconds, from a clock that never goes back
+---@return boolean ok
+---@return string? problem
+function Client:flush(now)
+  if type(now) ~= "number" or now ~= now then return false, "expected a time" end
+  if self.closed then return false, "closed" end
+  if not self.store.manifest then return true end
+  self.writes:flush(now)
+  self.pending:expire(now)
+  for _, message in ipairs(outbound.resync_requests(self.store.manifest, self.world:take_wanted())) do
+    self.hooks:post("send", message)
+  end
+  return conclude(self)
+end
+
+---@param text? string for the server's log
+function Client:close(text)
+  if self.closed then return end
+  say_goodbye(self, GOODBYE_OTHER, type(text) == "string" and text or "")
+  conclude(self)
+end
+
+---@param name cityrp.HookName
+---@param listener function which must not change the tables that it is given
+---@return boolean ok false if there is no such hook
+function Client:on(name, listener)
+  return name ~= "send" and self.hooks:add(name, listener)
+end
+
+---@param index? integer nil for the globals
+---@param name string
+---@return any value what the var reads as; a table is the caller's to change
+function Client:get(index, name)
+  local place = self.store:place(index)
+  if not place then return nil end
+  return value.copy(self.store:read(place, name))
+end
+
+---@param index? integer nil for the globals
+---@return table<string, any>? vars those that are set, with no defaults, and references as they arrived
+function Client:vars(index)
+  local store, vars = self.store, {}
+  local place = store:place(index)
+  if not place then return nil end
+  for _, names in ipairs({ place.values, store.covers }) do
+    for name in pairs(names) do
+      vars[name] = value.copy(store:stored(place, name))
+    end
+  end
+  return vars
+end
+
+---@return integer[] indexes ascending
+function Client:entities()
+  local indexes = {}
+  for index in pairs(self.store.entities) do
+    indexes[#indexes + 1] = index
+  end
+  table.sort(indexes)
+  return indexes
+end
+
+---@param index integer
+---@return { class: string?, user_id: integer? }? entity nil if there is none
+function Client:entity(index)
+  local entity = self.store.entities[index]
+  return entity and { class = entity.class, user_id = entity.user_id }
+end
+
+---@return { own_index: integer, external: boolean, clock: string, bootstrapped: boolean }? session nil until `ready`
+function Client:session()
+  local manifest = self.store.manifest
+  return manifest and {
+    own_index = manifest.own_index,
+    external = manifest.external,
+    clock = manifest.clock,
+    bootstrapped = self.writes.bootstrapped,
+  }
+end
+
+---Claims or predicts a var of the own player.
+---@param name string
+---@param subject any nil to clear it
+---@return boolean ok
+---@return string? problem
+function Client:set(name, subject)
+  return write(self, Writes.set, name, subject)
+end
+
+---@param name string
+---@param subject any
+---@return boolean ok
+---@return string? problem
+function Client:command(name, subject)
+  return write(self, Writes.command, name, subject)
+end
+
+---Under the external lifecycle: the engine has a new entity that is not a player.
+---@param index integer
+---@return boolean ok
+---@return string? problem
+function Client:add_entity(index)
+  return conclude(self, self.world:engine_add(index, nil))
+end
+
+---Under the external lifecycle: the engine has a new player.
+---@param index integer
+---@param user_id integer
+---@return boolean ok
+---@return string? problem
+function Client:add_player(index, user_id)
+  if not float.is_whole(user_id) then return false, "expected a UserID" end
+  return conclude(self, self.world:engine_add(index, user_id))
+end
+
+---Under the external lifecycle: the engine has dropped an entity or a player.
+---@param index integer
+---@return boolean ok
+---@return string? problem
+function Client:remove_entity(index)
+  return conclude(self, self.world:engine_remove(index))
+end
+
+return { new = new }

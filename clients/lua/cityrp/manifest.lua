@@ -1,0 +1,161 @@
+-- Reads a whole manifest, and answers questions about it.
+
+local import = CITYRP_IMPORT or require
+local Descriptors = import("cityrp.descriptors")
+local encoding = import("cityrp.encoding")
+local fault = import("cityrp.fault")
+local Reader = import("cityrp.reader")
+local scalars = import("cityrp.scalars")
+local width = import("cityrp.width")
+
+local MAX_NAMES = 16384
+local SCOPES = { [0] = "global", "entity", "player", "local_player", "vehicle", "weapon" }
+
+---@class cityrp.Var
+---@field id integer
+---@field name string
+---@field scope string
+---@field no_sync boolean
+---@field predictable boolean
+---@field client_owned boolean
+---@field codec cityrp.Codec
+---@field descriptor string
+---@field is_reference boolean
+---@field default any
+
+---@class cityrp.Manifest: cityrp.Layout
+---@field number integer
+---@field external boolean
+---@field id_bits integer
+---@field user_id_bits integer
+---@field process_id string
+---@field world_id string
+---@field clock string
+---@field own_index integer
+---@field own_user_id integer
+---@field classes string[]
+---@field vars cityrp.Var[] each at its id plus 1
+---@field by_name table<string, cityrp.Var>
+local Manifest = {}
+Manifest.__index = Manifest
+
+Manifest.VERSION = 1
+Manifest.MAX_BYTES = 4194304
+Manifest.MAX_ENTITY_BITS = 18
+
+---@param reader cityrp.Reader
+---@param bits integer
+---@param max integer
+---@return integer
+local function read_positive(reader, bits, max)
+  local number = reader:unsigned(bits)
+  fault.unless(number >= 1 and number <= max, "out_of_range")
+  return number
+end
+
+---@param reader cityrp.Reader
+---@return integer
+local function read_name_count(reader)
+  local count = reader:unsigned(16)
+  fault.unless(count <= MAX_NAMES, "too_long")
+  return count
+end
+
+---@param reader cityrp.Reader
+---@return table header the fields up to the extension
+local function read_header(reader)
+  fault.unless(reader:unsigned(8) == Manifest.VERSION, "unsupported_version")
+  fault.unless(reader:unsigned(16) == 0, "unsupported_version")
+  local header = {}
+  header.number = read_positive(reader, 16, 65535)
+  header.external = reader:flag()
+  header.id_bits = read_positive(reader, 5, 16)
+  header.entity_bits = read_positive(reader, 5, Manifest.MAX_ENTITY_BITS)
+  header.max_players = read_positive(reader, 16, 2 ^ header.entity_bits - 1)
+  header.user_id_bits = read_positive(reader, 6, 32)
+  header.process_id = scalars.uint64.read(reader)
+  header.world_id = scalars.uint64.read(reader)
+  header.clock = scalars.uint64.read(reader)
+  header.own_index = read_positive(reader, width.unsigned(header.max_players), header.max_players)
+  header.own_user_id = reader:unsigned(header.user_id_bits)
+  reader:blob()
+  return header
+end
+
+---@param reader cityrp.Reader
+---@param descriptors cityrp.Descriptors
+---@param id integer
+---@param name string
+---@return cityrp.Var
+local function read_var(reader, descriptors, id, name)
+  local var = { id = id, name = name, scope = SCOPES[reader:unsigned(3)] }
+  fault.unless(var.scope, "out_of_range")
+  var.no_sync = reader:flag()
+  var.predictable = reader:flag()
+  var.client_owned = reader:flag()
+  local has_default = reader:flag()
+  fault.unless(reader:unsigned(4) == 0, "unsupported_version")
+  var.codec, var.descriptor = descriptors:read()
+  var.is_reference = var.codec.kind == "entity" or var.codec.kind == "player"
+  if has_default then var.default = encoding.read_value(var.codec, reader) end
+  return var
+end
+
+---@param data string the parts, joined
+---@return cityrp.Manifest
+function Manifest.read(data)
+  local reader = Reader.new(data)
+  local self = setmetatable(read_header(reader), Manifest)
+  self.classes, self.vars, self.by_name = {}, {}, {}
+  for position = 1, read_name_count(reader) do
+    self.classes[position] = reader:text()
+  end
+  local count = read_name_count(reader)
+  fault.unless(width.index(count) <= self.id_bits, "bad_manifest")
+  local descriptors = Descriptors.new(reader, self)
+  for id = 0, count - 1 do
+    local name = reader:text()
+    fault.unless(not self.by_name[name], "bad_manifest")
+    local var = read_var(reader, descriptors, id, name)
+    self.vars[id + 1], self.by_name[name] = var, var
+  end
+  reader:finish()
+  return self
+end
+
+---@param index? integer nil for the globals
+---@return boolean
+function Manifest:is_player(index)
+  return index ~= nil and index >= 1 and index <= self.max_players
+end
+
+---@param var cityrp.Var
+---@param index? integer nil for the globals
+---@return boolean
+function Manifest:admits(var, index)
+  if var.scope == "global" then return index == nil end
+  if var.scope == "player" or var.scope == "local_player" then return self:is_player(index) end
+  return index ~= nil
+end
+
+---@param left? integer
+---@param right? integer
+---@return boolean
+function Manifest:same_user(left, right)
+  return left ~= nil and right ~= nil and (left - right) % 2 ^ self.user_id_bits == 0
+end
+
+---Says what this manifest is to a client that holds `previous`, and refuses a reload that contradicts it.
+---@param previous? cityrp.Manifest
+---@return "first"|"restart"|"new_world"|"reload"
+function Manifest:follows(previous)
+  if not previous then return "first" end
+  if self.process_id ~= previous.process_id then return "restart" end
+  if self.world_id ~= previous.world_id then return "new_world" end
+  for _, field in ipairs({ "external", "entity_bits", "max_players", "user_id_bits", "own_index" }) do
+    fault.unless(self[field] == previous[field], "bad_manifest")
+  end
+  return "reload"
+end
+
+return Manifest

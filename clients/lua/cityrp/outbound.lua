@@ -1,0 +1,78 @@
+-- Writes the messages that a client sends.
+
+local import = CITYRP_IMPORT or require
+local Manifest = import("cityrp.manifest")
+local utf8 = import("cityrp.utf8")
+local Writer = import("cityrp.writer")
+
+local SYNC, RESYNC_REQUEST, CLIENT_SET, GOODBYE = 1, 5, 6, 9
+local MAX_MESSAGE_BITS = 65533 * 8
+
+local outbound = {}
+
+---@param kind integer
+---@return cityrp.Writer
+local function start(kind)
+  local writer = Writer.new(MAX_MESSAGE_BITS)
+  writer:unsigned(kind, 4)
+  return writer
+end
+
+---@param manifest_number integer
+---@return string
+function outbound.sync(manifest_number)
+  local features, extension_length = 0, 0
+  local writer = start(SYNC)
+  writer:unsigned(Manifest.VERSION, 8)
+  writer:unsigned(features, 16)
+  writer:unsigned(manifest_number, 16)
+  writer:unsigned(extension_length, 16)
+  return writer:finish().data
+end
+
+---@param manifest cityrp.Manifest
+---@param indexes integer[]
+---@return string[] messages as few as will hold them
+function outbound.resync_requests(manifest, indexes)
+  local capacity = math.min(math.floor((MAX_MESSAGE_BITS - 4 - 16) / manifest.entity_bits), 65535)
+  local messages = {}
+  for first = 1, #indexes, capacity do
+    local last = math.min(first + capacity - 1, #indexes)
+    local writer = start(RESYNC_REQUEST)
+    writer:unsigned(last - first + 1, 16)
+    for position = first, last do
+      writer:unsigned(indexes[position], manifest.entity_bits)
+    end
+    messages[#messages + 1] = writer:finish().data
+  end
+  return messages
+end
+
+---@param manifest cityrp.Manifest
+---@param sequence integer
+---@param var cityrp.Var
+---@param encoded? cityrp.Bits nil for a clear
+---@return string
+function outbound.client_set(manifest, sequence, var, encoded)
+  local writer = start(CLIENT_SET)
+  writer:unsigned(sequence, 16)
+  writer:unsigned(var.id, manifest.id_bits)
+  writer:flag(encoded == nil)
+  if encoded then writer:run(encoded) end
+  return writer:finish().data
+end
+
+---@param code integer
+---@param text string cut to fit, and left out if it is not UTF-8
+---@return string
+function outbound.goodbye(code, text)
+  local kept = utf8.truncate(text, 255)
+  if not utf8.is_valid(kept) then kept = "" end
+  local writer = start(GOODBYE)
+  writer:unsigned(code, 8)
+  writer:unsigned(#kept, 8)
+  writer:bytes(kept)
+  return writer:finish().data
+end
+
+return outbound

@@ -1,0 +1,81 @@
+-- The pending buffer: what the server has said about entities that the engine has not added yet.
+
+---Roughly what a table costs. Charging it stops a flood of tiny groups from escaping the bound.
+local OVERHEAD_BYTES = 64
+
+---@class cityrp.Waiting: cityrp.Place
+---@field events cityrp.Entry[]
+---@field cost number
+---@field deadline? number
+
+---@class cityrp.Pending
+---@field private store cityrp.Store
+---@field private entries table<integer, cityrp.Waiting>
+---@field private cost number
+---@field private max_cost number
+---@field private ttl number
+local Pending = {}
+Pending.__index = Pending
+
+---@param store cityrp.Store
+---@param ttl number in seconds
+---@param max_bytes number
+---@return cityrp.Pending
+function Pending.new(store, ttl, max_bytes)
+  return setmetatable({ store = store, entries = {}, cost = 0, max_cost = max_bytes, ttl = ttl }, Pending)
+end
+
+---@param index integer
+function Pending:drop(index)
+  local waiting = self.entries[index]
+  if not waiting then return end
+  self.store:clear(waiting)
+  self.entries[index], self.cost = nil, self.cost - waiting.cost
+end
+
+function Pending:drop_all()
+  for index in pairs(self.entries) do
+    self:drop(index)
+  end
+end
+
+---Buffers a group. If that would pass the bound, its entity's entry goes instead: a request will make up for it.
+---@param step cityrp.Step
+function Pending:add(step)
+  local index = step.index
+  if self.entries[index] and self.entries[index].user_id ~= step.user_id then self:drop(index) end
+  local cost = math.ceil(step.bits / 8) + OVERHEAD_BYTES * (1 + #step.entries)
+  if self.cost + cost > self.max_cost then return self:drop(index) end
+  local waiting = self.entries[index] or { index = index, user_id = step.user_id, values = {}, events = {}, cost = 0 }
+  self.entries[index], waiting.cost, self.cost = waiting, waiting.cost + cost, self.cost + cost
+  if step.op == "emit" then
+    table.insert(waiting.events, step.entries[1])
+  else
+    self.store:apply(waiting, step)
+  end
+end
+
+---Moves the values that were waiting for a new entity onto it.
+---@param entity cityrp.Place
+---@return cityrp.Entry[] events
+function Pending:deliver(entity)
+  local waiting = self.entries[entity.index]
+  if not waiting or (waiting.user_id and not self.store.manifest:same_user(waiting.user_id, entity.user_id)) then
+    return {}
+  end
+  for name, held in pairs(waiting.values) do
+    self.store:confirm(entity, name, held)
+  end
+  self:drop(entity.index)
+  return waiting.events
+end
+
+---@param now number
+function Pending:expire(now)
+  for index, waiting in pairs(self.entries) do
+    waiting.deadline = waiting.deadline or now + self.ttl
+    if now >= waiting.deadline then self:drop(index) end
+  end
+end
+
+return Pending

@@ -1,0 +1,218 @@
+-- The entities and their values, what each var reads as, and the reports of changes to that.
+
+local import = CITYRP_IMPORT or require
+local References = import("cityrp.references")
+local value = import("cityrp.value")
+
+---The globals, an entity, or an entry of the pending buffer.
+---@class cityrp.Place
+---@field index? integer nil for the globals
+---@field user_id? integer
+---@field class? string
+---@field values table<string, any> confirmed, by var name
+
+---@class cityrp.Cover
+---@field value any
+---@field encoded? cityrp.Bits
+---@field is_claim boolean or else a prediction
+---@field sequence? integer of a claim that has been sent
+---@field deadline? number of a prediction, once a flush has seen it
+
+---@class cityrp.Store
+---@field manifest? cityrp.Manifest
+---@field globals cityrp.Place
+---@field entities table<integer, cityrp.Place>
+---@field covers table<string, cityrp.Cover> on the own player, by var name
+---@field private occupants table<integer, integer> the UserID that the messages give each slot
+---@field private references cityrp.References
+---@field private hooks cityrp.Hooks
+---@field private watched { place: cityrp.Place, name: string, old: any }[]
+---@field private watching table<cityrp.Place|integer, table<string, true>|true>
+local Store = {}
+Store.__index = Store
+
+---@param hooks cityrp.Hooks
+---@return cityrp.Store
+function Store.new(hooks)
+  return setmetatable({
+    globals = { values = {} }, entities = {}, covers = {}, occupants = {},
+    references = References.new(), hooks = hooks, watched = {}, watching = {},
+  }, Store)
+end
+
+---@param index? integer nil for the globals
+---@return cityrp.Place?
+function Store:place(index)
+  if index == nil then return self.globals end
+  return self.entities[index]
+end
+
+---@return cityrp.Place?
+function Store:own()
+  return self.manifest and self.entities[self.manifest.own_index]
+end
+
+---@param place cityrp.Place
+---@param name string
+---@return any value the cover or else the confirmed value, with no default
+function Store:stored(place, name)
+  local cover = self.covers[name]
+  if cover and place == self:own() then return cover.value end
+  return place.values[name]
+end
+
+---@private
+---@param index integer
+---@return boolean
+function Store:resolves(index)
+  local manifest, entity = self.manifest, self.entities[index]
+  if not entity or not (manifest.external and manifest:is_player(index)) then return entity ~= nil end
+  return index == manifest.own_index or manifest:same_user(entity.user_id, self.occupants[index])
+end
+
+---@param place cityrp.Place
+---@param name string
+---@return any value what the var reads as
+function Store:read(place, name)
+  local var = self.manifest and self.manifest.by_name[name]
+  if not var or var.no_sync or not self.manifest:admits(var, place.index) then return nil end
+  local result = self:stored(place, name)
+  if result == nil then result = var.default end
+  if var.is_reference and result and not self:resolves(result) then return nil end
+  return result
+end
+
+---Notes what a var reads as, before something that may change that.
+---@param place cityrp.Place
+---@param name string
+function Store:watch(place, name)
+  if self:place(place.index) ~= place then return end
+  local names = self.watching[place] or {}
+  if names[name] then return end
+  self.watching[place], names[name] = names, true
+  self.watched[#self.watched + 1] = { place = place, name = name, old = self:read(place, name) }
+end
+
+---Watches the references to an index, before its entity comes or goes.
+---@private
+---@param index integer
+function Store:watch_references(index)
+  if self.watching[index] then return end
+  self.watching[index] = true
+  self.references:each(index, function(place, name) self:watch(place, name) end)
+  for name, cover in pairs(self.covers) do
+    if cover.value == index then self:watch(self:own(), name) end
+  end
+end
+
+---Posts a change for each watched var that now reads differently, unless its entity has gone.
+function Store:report()
+  if next(self.watching) == nil then return end
+  local watched = self.watched
+  self.watched, self.watching = {}, {}
+  for _, before in ipairs(watched) do
+    local place = before.place
+    if self:place(place.index) == place then
+      local new = self:read(place, before.name)
+      if not value.equal(new, before.old) then self.hooks:post("change", place.index, before.name, new, before.old) end
+    end
+  end
+end
+
+---Sets or unsets a confirmed value.
+---@param place cityrp.Place
+---@param name string
+---@param new any
+function Store:confirm(place, name, new)
+  local old = place.values[name]
+  if value.equal(old, new) then return end
+  self:watch(place, name)
+  if self.manifest.by_name[name].is_reference then
+    if old then self.references:remove(old, place, name) end
+    if new then self.references:add(new, place, name) end
+  end
+  place.values[name] = new
+  local cover = self.covers[name]
+  if cover and not cover.is_claim and place == self:own() then self.covers[name] = nil end
+end
+
+---@param name string
+---@param cover? cityrp.Cover
+function Store:cover(name, cover)
+  self:watch(self:own(), name)
+  self.covers[name] = cover
+end
+
+---@param place cityrp.Place
+---@param kept? table<string, true>
+function Store:clear(place, kept)
+  for name in pairs(place.values) do
+    if not (kept and kept[name]) then self:confirm(place, name, nil) end
+  end
+end
+
+---@param place cityrp.Place
+---@param step cityrp.Step a `set` or a `replace`
+function Store:apply(place, step)
+  if step.op == "replace" then
+    local listed = {}
+    for _, entry in ipairs(step.entries) do
+      listed[entry.var.name] = true
+    end
+    self:clear(place, listed)
+  end
+  for _, entry in ipairs(step.entries) do
+    self:confirm(place, entry.var.name, entry.value)
+  end
+end
+
+---@param index integer
+function Store:clear_references(index)
+  self.references:each(index, function(place, name) self:confirm(place, name, nil) end)
+end
+
+---@param index integer
+---@param user_id? integer
+function Store:set_occupant(index, user_id)
+  if self.occupants[index] == user_id then return end
+  self:watch_references(index)
+  self.occupants[index] = user_id
+end
+
+function Store:forget_occupants()
+  self.occupants = {}
+end
+
+---@param index integer
+function Store:drop(index)
+  local entity = self.entities[index]
+  if not entity then return end
+  self:watch_references(index)
+  self.entities[index] = nil
+  self:clear(entity)
+  self.hooks:post("removed", index)
+end
+
+---Adds an entity in place of any that is there.
+---@param index integer
+---@param user_id? integer
+---@param class? string
+---@return cityrp.Place
+function Store:add(index, user_id, class)
+  self:drop(index)
+  self:watch_references(index)
+  local entity = { index = index, user_id = user_id, class = class, values = {} }
+  self.entities[index] = entity
+  self.hooks:post("added", index)
+  return entity
+end
+
+---@param visit fun(place: cityrp.Place)
+function Store:each_place(visit)
+  visit(self.globals)
+  for _, entity in pairs(self.entities) do
+    visit(entity)
+  end
+end
+
+return Store

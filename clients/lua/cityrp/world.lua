@@ -1,0 +1,160 @@
+-- What manifests, the steps of messages and the engine do to the store, under either lifecycle.
+
+local import = CITYRP_IMPORT or require
+local float = import("cityrp.float")
+local Manifest = import("cityrp.manifest")
+
+---@class cityrp.World
+---@field private store cityrp.Store
+---@field private pending cityrp.Pending
+---@field private hooks cityrp.Hooks
+---@field private wanted table<integer, true> the entities to ask for at the next flush
+local World = {}
+World.__index = World
+
+---@param store cityrp.Store
+---@param pending cityrp.Pending
+---@param hooks cityrp.Hooks
+---@return cityrp.World
+function World.new(store, pending, hooks)
+  return setmetatable({ store = store, pending = pending, hooks = hooks, wanted = {} }, World)
+end
+
+---@param manifest cityrp.Manifest one with a new session
+function World:start(manifest)
+  local store = self.store
+  self.pending:drop_all()
+  self.wanted = {}
+  store:each_place(function(place) store:clear(place) end)
+  store:forget_occupants()
+  if not manifest.external then
+    for index in pairs(store.entities) do
+      store:drop(index)
+    end
+  end
+  store.manifest = manifest
+  local own = store:own()
+  if not (own and manifest:same_user(own.user_id, manifest.own_user_id)) then
+    store:add(manifest.own_index, manifest.own_user_id)
+  end
+end
+
+---@param manifest cityrp.Manifest one with the same session
+function World:reload(manifest)
+  local store, classes = self.store, {}
+  self.pending:drop_all()
+  self.wanted = {}
+  for _, class in ipairs(manifest.classes) do
+    classes[class] = class
+  end
+  store:each_place(function(place)
+    place.class = classes[place.class]
+    for name in pairs(place.values) do
+      local var = manifest.by_name[name]
+      local stays = var and not var.no_sync and manifest:admits(var, place.index)
+        and var.descriptor == store.manifest.by_name[name].descriptor
+      if not stays then store:confirm(place, name, nil) end
+    end
+  end)
+  store.manifest = manifest
+end
+
+---@private
+---@param index integer
+function World:remove(index)
+  local store = self.store
+  store:clear_references(index)
+  if not store.manifest.external then return store:drop(index) end
+  store:set_occupant(index, nil)
+  self.pending:drop(index)
+  if store.entities[index] then store:clear(store.entities[index]) end
+end
+
+---@private
+---@param index? integer
+---@param event cityrp.Entry
+function World:emit(index, event)
+  self.hooks:post("event", index, event.var.name, event.value)
+end
+
+---@private
+---@param step cityrp.Step
+function World:group(step)
+  local store = self.store
+  local place = store:place(step.index)
+  if not place or (step.user_id and not store.manifest:same_user(step.user_id, place.user_id)) then
+    if store.manifest.external then self.pending:add(step) end
+  elseif step.op == "emit" then
+    self:emit(step.index, step.entries[1])
+  else
+    store:apply(place, step)
+  end
+end
+
+---@param step cityrp.Step
+function World:apply(step)
+  local store = self.store
+  local external, is_own = store.manifest.external, step.index == store.manifest.own_index
+  if external and step.user_id then store:set_occupant(step.index, step.user_id) end
+  if step.op == "remove" then
+    if not is_own then self:remove(step.index) end
+  elseif step.op == "create" then
+    if not is_own and not external then store:add(step.index, step.user_id, step.class) end
+  else
+    self:group(step)
+  end
+end
+
+---@private
+---@param index any
+---@return string? problem why the engine cannot speak of that index
+function World:check_engine_index(index)
+  local manifest = self.store.manifest
+  if manifest and not manifest.external then return "the server manages the entities" end
+  local bits = manifest and manifest.entity_bits or Manifest.MAX_ENTITY_BITS
+  if not float.is_whole(index) or index < 0 or index >= 2 ^ bits then return "no entity can have that index" end
+  return nil
+end
+
+---@param index integer
+---@param user_id? integer only for a player
+---@return string? problem
+function World:engine_add(index, user_id)
+  local store, manifest = self.store, self.store.manifest
+  local problem = self:check_engine_index(index)
+  if problem then return problem end
+  if manifest and manifest:is_player(index) ~= (user_id ~= nil) then
+    return user_id and "no player can have that index" or "that index is for a player"
+  end
+  if manifest and index == manifest.own_index then return nil end
+  local events = self.pending:deliver(store:add(index, user_id))
+  self.wanted[index] = true
+  store:report()
+  for _, event in ipairs(events) do
+    self:emit(index, event)
+  end
+  return nil
+end
+
+---@param index integer
+---@return string? problem
+function World:engine_remove(index)
+  local problem = self:check_engine_index(index)
+  if problem or self.store.entities[index] == self.store:own() then return problem end
+  self.store:drop(index)
+  self.wanted[index] = nil
+  return nil
+end
+
+---@return integer[] indexes the entities that the engine has added since the last call, ascending
+function World:take_wanted()
+  local indexes = {}
+  for index in pairs(self.wanted) do
+    indexes[#indexes + 1] = index
+  end
+  self.wanted = {}
+  table.sort(indexes)
+  return indexes
+end
+
+return World

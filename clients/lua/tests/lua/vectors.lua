@@ -1,0 +1,167 @@
+-- Runs the files of spec/vectors. Each function takes one, parsed, and gives the number of cases that passed.
+
+local Descriptors = require("cityrp.descriptors")
+local encoding = require("cityrp.encoding")
+local fault = require("cityrp.fault")
+local inbound = require("cityrp.inbound")
+local Manifest = require("cityrp.manifest")
+local outbound = require("cityrp.outbound")
+local Reader = require("cityrp.reader")
+local from_json = require("from_json")
+local support = require("support")
+
+local expect, from_hex, null = support.expect, support.from_hex, support.null
+
+local vectors = {}
+
+local function run_cases(cases, check)
+  for position, case in ipairs(cases) do
+    local ok, problem = fault.catch(check, case)
+    if not ok then error(("case %d, %s: %s"):format(position, case.name or case.codec, problem), 0) end
+  end
+  return #cases
+end
+
+function vectors.values(file)
+  return run_cases(file.values, function(case)
+    local descriptor = Reader.new(from_hex(case.codec_hex))
+    local codec = Descriptors.new(descriptor, file.layout):read()
+    descriptor:finish()
+    local run = case.bits and support.from_bits(case.bits)
+    assert(case.write ~= nil or case.read ~= nil or case.fault, "the case checks nothing")
+    if case.write ~= nil then
+      local ok, written, refused = fault.catch(encoding.encode, codec, from_json.value(codec, case.write))
+      if case.unwritable then assert(not ok and refused, "not refused") else expect(written, run, "written") end
+    end
+    if case.read ~= nil then
+      local reader = Reader.new(run.data, run.bits)
+      expect(codec.read(reader), from_json.value(codec, case.read), "read")
+      expect(reader.position, run.bits, "bits used")
+    end
+    if case.fault then expect({ fault.catch(encoding.decode, codec, run) }, { false, case.fault, true }, "fault") end
+  end)
+end
+
+local function describe_step(step)
+  if step.op == "remove" then return { op = "despawn", entity = step.index } end
+  if step.op == "create" and step.user_id then return { op = "join", slot = step.index, userid = step.user_id } end
+  if step.op == "create" then return { op = "spawn", entity = step.index, class = step.class } end
+  local vars = {}
+  for _, entry in ipairs(step.entries) do
+    vars[entry.var.name] = { entry.value }
+  end
+  return { op = step.op, entity = step.index, vars = vars }
+end
+
+local function expected_op(manifest, op)
+  if not op.vars then return op end
+  local vars = {}
+  for name, json in pairs(op.vars) do
+    vars[name] = { from_json.value(manifest.by_name[name].codec, json) }
+  end
+  return { op = op.op, entity = op.entity, vars = vars }
+end
+
+local function check_read(manifest, case)
+  local message = inbound.read(from_hex(case.hex), manifest)
+  local expected = { kind = case.kind }
+  for key, item in pairs(case.means) do
+    if item ~= null then expected[key] = item end
+  end
+  if message.steps then
+    message.ops, expected.ops = {}, {}
+    for position, step in ipairs(message.steps) do
+      message.ops[position] = describe_step(step)
+    end
+    for position, op in ipairs(case.means.ops) do
+      expected.ops[position] = expected_op(manifest, op)
+    end
+  end
+  message.steps, message.var = nil, message.var and message.var.name
+  expect(message, expected, "meaning")
+end
+
+local WRITERS = {
+  Sync = function(_, means) return outbound.sync(means.manifest) end,
+  ResyncRequest = function(manifest, means) return table.concat(outbound.resync_requests(manifest, means.indexes)) end,
+  Goodbye = function(_, means) return outbound.goodbye(means.code, means.text) end,
+  ClientSet = function(manifest, means)
+    local var = manifest.by_name[means.var]
+    local encoded = means.value ~= null and encoding.encode(var.codec, from_json.value(var.codec, means.value)) or nil
+    return outbound.client_set(manifest, means.sequence, var, encoded)
+  end,
+}
+
+function vectors.messages(file)
+  return run_cases(file.messages, function(case)
+    local manifest = Manifest.read(inbound.read(from_hex(file.manifests[case.manifest])).part)
+    if case.to == "client" then return check_read(manifest, case) end
+    expect(support.to_hex(WRITERS[case.kind](manifest, case.means)), case.hex, "written")
+  end)
+end
+
+local function whole_state(client)
+  local state = { globals = client:vars(nil), session = client:session() }
+  for _, index in ipairs(client:entities()) do
+    state[index] = client:vars(index)
+  end
+  return state
+end
+
+function vectors.refusals(file)
+  return run_cases(file.refusals, function(case)
+    local client, sent = support.connect()
+    if case.manifest ~= null then assert(client:receive(from_hex(file.manifests[case.manifest]))) end
+    local before = whole_state(client)
+    support.drain(sent)
+    expect({ client:receive(from_hex(case.hex)) }, { false, case.fault }, "fault")
+    expect(whole_state(client), before, "state")
+    expect(#sent, 1, "messages sent")
+    expect(inbound.read(from_hex(sent[1])).code, case.fault == "unsupported_version" and 2 or 1, "goodbye")
+    expect({ client:receive(from_hex("5700")) }, { false, "closed" }, "the next message")
+  end)
+end
+
+local function record_reports(client)
+  local reports = {}
+  local function record(hook, describe)
+    client:on(hook, function(...) reports[#reports + 1] = describe(...) end)
+  end
+  record("ready", function(cause) return { ready = cause } end)
+  record("bootstrapped", function() return { bootstrapped = true } end)
+  record("event", function(index, name, value) return { event = name, entity = index, value = value } end)
+  record("refused", function(name) return { refused = name } end)
+  record("closed", function(text) return { closed = text } end)
+  record("error", function(text) return { error = text } end)
+  return reports
+end
+
+local function call(client, step)
+  if step.receive then return client:receive(from_hex(step.receive)) end
+  if step.flush then return client:flush(step.flush) end
+  if step.set then return client:set(step.set, from_json.var(client, step.set, step.value)) end
+  if step.command then return client:command(step.command, from_json.var(client, step.command, step.value)) end
+  if step.spawn then return client:add_entity(step.spawn) end
+  if step.join then return client:add_player(step.join, step.userid) end
+  return client:remove_entity(step.despawn)
+end
+
+function vectors.connections(file)
+  return run_cases(file.connections, function(case)
+    local options = { prediction_timeout = file.prediction_timeout, pending_ttl = file.pending_ttl }
+    local client, sent = support.connect(options)
+    local reports = record_reports(client)
+    for position, step in ipairs(case.steps) do
+      local what = "step " .. position
+      expect({ call(client, step) }, { true }, what)
+      for _, report in ipairs(step.reported) do
+        if report.event then report.value = from_json.var(client, report.event, report.value) end
+      end
+      expect(support.drain(sent), step.sent, what .. ", sent")
+      expect(support.drain(reports), step.reported, what .. ", reported")
+      from_json.expect_state(client, step.state, what)
+    end
+  end)
+end
+
+return vectors
