@@ -113,7 +113,8 @@ impl Ledger {
                 touched.before = Before::Unknown;
             }
             touched.slot = var.slot();
-            true
+            // A value that did not carry over took its cell along, and a new cell would be journaled a second time.
+            self.world.store.row(touched.place).is_some_and(|row| row.find(touched.slot).is_ok())
         });
     }
 
