@@ -13,12 +13,15 @@ local value = import("cityrp.value")
 local World = import("cityrp.world")
 local Writes = import("cityrp.writes")
 
-local GOODBYE_OTHER, GOODBYE_MALFORMED, GOODBYE_VERSION, LAST_GOODBYE_CODE = 0, 1, 2, 6
+local GOODBYE_OTHER, GOODBYE_MALFORMED, LAST_GOODBYE_CODE = 0, 1, 6
+local GOODBYE_OF_FAULT = { unsupported_version = 2, too_large = 6 }
+local MEBIBYTE = 1024 * 1024
 
 ---@class cityrp.Options
 ---@field prediction_timeout? number in seconds; 2 by default
 ---@field pending_ttl? number in seconds; 10 by default
 ---@field pending_bytes? number the bound on the pending buffer; 8 MiB by default
+---@field state_bytes? number the bound on all values, past which the connection closes; 256 MiB by default
 
 ---@class cityrp.Client
 ---@field package hooks cityrp.Hooks
@@ -28,6 +31,7 @@ local GOODBYE_OTHER, GOODBYE_MALFORMED, GOODBYE_VERSION, LAST_GOODBYE_CODE = 0, 
 ---@field package writes cityrp.Writes
 ---@field package parts string[] of a manifest that is arriving
 ---@field package part_bytes integer
+---@field package state_bytes number
 ---@field package connected boolean
 ---@field package closed boolean
 local Client = {}
@@ -39,12 +43,13 @@ local function new(options)
   options = options or {}
   local hooks = Hooks.new()
   local store = Store.new(hooks)
-  local pending = Pending.new(store, options.pending_ttl or 10, options.pending_bytes or 8 * 1024 * 1024)
+  local pending = Pending.new(store, options.pending_ttl or 10, options.pending_bytes or 8 * MEBIBYTE)
   return setmetatable({
     hooks = hooks, store = store, pending = pending,
     world = World.new(store, pending, hooks),
     writes = Writes.new(store, hooks, options.prediction_timeout or 2),
-    parts = {}, part_bytes = 0, connected = false, closed = false,
+    parts = {}, part_bytes = 0, state_bytes = options.state_bytes or 256 * MEBIBYTE,
+    connected = false, closed = false,
   }, Client)
 end
 
@@ -84,13 +89,13 @@ local function take_manifest(self, manifest)
   local covers = self.writes:lift_covers()
   if cause == "reload" then
     self.world:reload(manifest)
-    self.writes:restore_covers(covers)
     self.hooks:post("reloaded")
+    self.writes:restore_covers(covers)
   else
     self.world:start(manifest)
     self.writes.bootstrapped = false
-    self.writes:release()
     self.hooks:post("ready", cause)
+    self.writes:release()
   end
 end
 
@@ -103,13 +108,13 @@ local function take_manifest_part(self, message)
   if not message.last then return end
   local whole = table.concat(self.parts)
   self.parts, self.part_bytes = {}, 0
-  take_manifest(self, Manifest.read(whole))
+  take_manifest(self, Manifest.read(whole, self.state_bytes))
 end
 
 ---@param self cityrp.Client
 ---@param data string
 local function take_message(self, data)
-  local message = inbound.read(data, self.store.manifest)
+  local message = inbound.read(data, self.store.manifest, self.state_bytes)
   if not message then return end
   if message.kind == "Manifest" then return take_manifest_part(self, message) end
   if message.kind == "Settled" then return self.writes:settle(message) end
@@ -119,6 +124,7 @@ local function take_message(self, data)
   for _, step in ipairs(message.steps) do
     self.world:apply(step)
   end
+  fault.unless(self.store.bytes <= self.state_bytes, "too_large")
   if message.bootstrap_end and not self.writes.bootstrapped then
     self.writes.bootstrapped = true
     self.store:report()
@@ -153,13 +159,13 @@ end
 ---Takes one message from the server. A fault changes no state, and closes the connection.
 ---@param data string
 ---@return boolean ok
----@return string? problem the fault's name, for a message that is refused
+---@return string? problem the fault's name, or `too_large` if the state has passed its bound
 function Client:receive(data)
   if self.closed or not self.connected then return false, self.closed and "closed" or "not connected" end
   if type(data) ~= "string" then return false, "expected a string" end
   local ok, problem, refused = fault.catch(take_message, self, data)
   if ok then return conclude(self) end
-  local code = problem == "unsupported_version" and GOODBYE_VERSION or GOODBYE_MALFORMED
+  local code = GOODBYE_OF_FAULT[problem] or GOODBYE_MALFORMED
   say_goodbye(self, refused and code or GOODBYE_OTHER, problem)
   return conclude(self, problem)
 end

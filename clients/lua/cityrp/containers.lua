@@ -127,12 +127,13 @@ function containers.map(max, key_codec, inner)
     inner = inner,
     parts = 1 + max * (parts(key_codec) + parts(inner)),
     read = function(reader)
-      local map = {}
+      local map, repeated = {}, false
       for _ = 1, scalars.read_count(reader, max) do
         local key = key_codec.read(reader)
-        fault.unless(map[key] == nil, "bad_key")
+        repeated = repeated or map[key] ~= nil
         map[key] = read_item(inner, reader)
       end
+      fault.unless(not repeated, "bad_key")
       return map
     end,
     write = function(writer, subject)

@@ -3,6 +3,7 @@
 local import = CITYRP_IMPORT or require
 local fault = import("cityrp.fault")
 local Reader = import("cityrp.reader")
+local value = import("cityrp.value")
 local Writer = import("cityrp.writer")
 
 local encoding = {}
@@ -32,6 +33,9 @@ function encoding.read_value(codec, reader)
   local start = reader.position
   local result = codec.read(reader)
   fault.unless(reader.position - start <= encoding.MAX_VALUE_BITS, "too_long")
+  -- One bit can become many nested tables, so a message's size does not bound its memory well enough.
+  reader.room = reader.room - value.weight(result)
+  fault.unless(reader.room >= 0, "too_large")
   return result
 end
 

@@ -28,6 +28,7 @@ local function follow_entities(client, hook_id)
     local index = entity:EntIndex()
     -- Entities that only the client has are all at -1.
     if index < 0 or known[index] == entity then return end
+    if known[index] then client:remove_entity(index) end
     known[index] = entity
     if entity:IsPlayer() then client:add_player(index, entity:UserID()) else client:add_entity(index) end
   end

@@ -22,7 +22,6 @@ local inbound = {}
 ---@field user_id? integer
 ---@field class? string
 ---@field entries? cityrp.Entry[]
----@field bits? integer what the entries took in the message
 
 ---@class cityrp.Message
 ---@field kind string
@@ -78,7 +77,7 @@ end
 ---@param count integer
 ---@return cityrp.Step step
 local function read_entries(reader, manifest, step, count)
-  local start, last_id = reader.position, -1
+  local last_id = -1
   step.entries = {}
   for position = 1, count do
     local var = find_var(manifest, reader:unsigned(manifest.id_bits), step.index, step.op == "emit")
@@ -87,7 +86,6 @@ local function read_entries(reader, manifest, step, count)
     if not reader:flag() then entry.value = encoding.read_value(var.codec, reader) end
     step.entries[position], last_id = entry, var.id
   end
-  step.bits = reader.position - start
   return step
 end
 
@@ -131,14 +129,13 @@ local function group_reader(has_values)
   return function(reader, manifest, index)
     local step = { op = "set", index = index, entries = {} }
     if manifest.external and manifest:is_player(index) then step.user_id = reader:unsigned(manifest.user_id_bits) end
-    local start, following = reader.position, 0
+    local following = 0
     for position = 1, reader:golomb(0) + 1 do
       local var = find_var(manifest, following + reader:golomb(2), index, false)
       local entry = { var = var }
       if has_values then entry.value = encoding.read_value(var.codec, reader) end
       step.entries[position], following = entry, var.id + 1
     end
-    step.bits = reader.position - start
     return step
   end
 end
@@ -199,13 +196,14 @@ end
 
 ---@param data string
 ---@param manifest? cityrp.Manifest
+---@param room? number the most memory that its values may take
 ---@return cityrp.Message? message nil for one that needs a manifest when there is none
-function inbound.read(data, manifest)
-  fault.unless(#data <= MAX_MESSAGE_BYTES, "too_long")
-  local reader = Reader.new(data)
+function inbound.read(data, manifest, room)
+  local reader = Reader.new(data, nil, room)
   local kind = KINDS[reader:unsigned(4)]
+  if kind and not manifest and kind ~= "Manifest" and kind ~= "Goodbye" then return nil end
+  fault.unless(#data <= MAX_MESSAGE_BYTES, "too_long")
   fault.unless(kind, "unknown_kind")
-  if not manifest and kind ~= "Manifest" and kind ~= "Goodbye" then return nil end
   local message = BODIES[kind](reader, manifest)
   reader:finish()
   message.kind = kind

@@ -43,12 +43,10 @@ Manifest.VERSION = 1
 Manifest.MAX_BYTES = 4194304
 Manifest.MAX_ENTITY_BITS = 18
 
----@param reader cityrp.Reader
----@param bits integer
+---@param number integer
 ---@param max integer
----@return integer
-local function read_positive(reader, bits, max)
-  local number = reader:unsigned(bits)
+---@return integer number
+local function require_positive(number, max)
   fault.unless(number >= 1 and number <= max, "out_of_range")
   return number
 end
@@ -67,16 +65,19 @@ local function read_header(reader)
   fault.unless(reader:unsigned(8) == Manifest.VERSION, "unsupported_version")
   fault.unless(reader:unsigned(16) == 0, "unsupported_version")
   local header = {}
-  header.number = read_positive(reader, 16, 65535)
+  header.number = require_positive(reader:unsigned(16), 65535)
   header.external = reader:flag()
-  header.id_bits = read_positive(reader, 5, 16)
-  header.entity_bits = read_positive(reader, 5, Manifest.MAX_ENTITY_BITS)
-  header.max_players = read_positive(reader, 16, 2 ^ header.entity_bits - 1)
-  header.user_id_bits = read_positive(reader, 6, 32)
+  header.id_bits = require_positive(reader:unsigned(5), 16)
+  header.entity_bits = reader:unsigned(5)
+  header.max_players = reader:unsigned(16)
+  header.user_id_bits = reader:unsigned(6)
+  require_positive(header.entity_bits, Manifest.MAX_ENTITY_BITS)
+  require_positive(header.max_players, 2 ^ header.entity_bits - 1)
+  require_positive(header.user_id_bits, 32)
   header.process_id = scalars.uint64.read(reader)
   header.world_id = scalars.uint64.read(reader)
   header.clock = scalars.uint64.read(reader)
-  header.own_index = read_positive(reader, width.unsigned(header.max_players), header.max_players)
+  header.own_index = require_positive(reader:unsigned(width.unsigned(header.max_players)), header.max_players)
   header.own_user_id = reader:unsigned(header.user_id_bits)
   reader:blob()
   return header
@@ -85,10 +86,10 @@ end
 ---@param reader cityrp.Reader
 ---@param descriptors cityrp.Descriptors
 ---@param id integer
----@param name string
 ---@return cityrp.Var
-local function read_var(reader, descriptors, id, name)
-  local var = { id = id, name = name, scope = SCOPES[reader:unsigned(3)] }
+local function read_var(reader, descriptors, id)
+  local var = { id = id, name = reader:text() }
+  var.scope = SCOPES[reader:unsigned(3)]
   fault.unless(var.scope, "out_of_range")
   var.no_sync = reader:flag()
   var.predictable = reader:flag()
@@ -102,9 +103,10 @@ local function read_var(reader, descriptors, id, name)
 end
 
 ---@param data string the parts, joined
+---@param room? number the most memory that its defaults may take
 ---@return cityrp.Manifest
-function Manifest.read(data)
-  local reader = Reader.new(data)
+function Manifest.read(data, room)
+  local reader = Reader.new(data, nil, room)
   local self = setmetatable(read_header(reader), Manifest)
   self.classes, self.vars, self.by_name = {}, {}, {}
   for position = 1, read_name_count(reader) do
@@ -114,12 +116,13 @@ function Manifest.read(data)
   fault.unless(width.index(count) <= self.id_bits, "bad_manifest")
   local descriptors = Descriptors.new(reader, self)
   for id = 0, count - 1 do
-    local name = reader:text()
-    fault.unless(not self.by_name[name], "bad_manifest")
-    local var = read_var(reader, descriptors, id, name)
-    self.vars[id + 1], self.by_name[name] = var, var
+    self.vars[id + 1] = read_var(reader, descriptors, id)
   end
   reader:finish()
+  for _, var in ipairs(self.vars) do
+    fault.unless(not self.by_name[var.name], "bad_manifest")
+    self.by_name[var.name] = var
+  end
   return self
 end
 

@@ -1,7 +1,9 @@
 -- The pending buffer: what the server has said about entities that the engine has not added yet.
 
----Roughly what a table costs. Charging it stops a flood of tiny groups from escaping the bound.
-local OVERHEAD_BYTES = 64
+local import = CITYRP_IMPORT or require
+local value = import("cityrp.value")
+
+local ENTRY_BYTES = 4 * value.TABLE_BYTES
 
 ---@class cityrp.Waiting: cityrp.Place
 ---@field events cityrp.Entry[]
@@ -39,20 +41,23 @@ function Pending:drop_all()
   end
 end
 
----Buffers a group. If that would pass the bound, its entity's entry goes instead: a request will make up for it.
+---Buffers a group. If that passes the bound, its entity's entry goes instead: a request will make up for it.
 ---@param step cityrp.Step
 function Pending:add(step)
   local index = step.index
   if self.entries[index] and self.entries[index].user_id ~= step.user_id then self:drop(index) end
-  local cost = math.ceil(step.bits / 8) + OVERHEAD_BYTES * (1 + #step.entries)
-  if self.cost + cost > self.max_cost then return self:drop(index) end
   local waiting = self.entries[index] or { index = index, user_id = step.user_id, values = {}, events = {}, cost = 0 }
-  self.entries[index], waiting.cost, self.cost = waiting, waiting.cost + cost, self.cost + cost
+  local cost = self.entries[index] and 0 or ENTRY_BYTES
   if step.op == "emit" then
     table.insert(waiting.events, step.entries[1])
+    cost = cost + 2 * value.TABLE_BYTES + value.weight(step.entries[1].value)
   else
+    local before = self.store.bytes
     self.store:apply(waiting, step)
+    cost = cost + self.store.bytes - before
   end
+  self.entries[index], waiting.cost, self.cost = waiting, waiting.cost + cost, self.cost + cost
+  if self.cost > self.max_cost then self:drop(index) end
 end
 
 ---Moves the values that were waiting for a new entity onto it.

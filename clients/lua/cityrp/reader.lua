@@ -18,14 +18,16 @@ local MAX_GOLOMB_ZEROS = 20
 ---@field data string
 ---@field position integer in bits
 ---@field length integer in bits
+---@field room number how much more memory the values that are read may take
 local Reader = {}
 Reader.__index = Reader
 
 ---@param data string
 ---@param length? integer in bits; all of `data` by default
+---@param room? number
 ---@return cityrp.Reader
-function Reader.new(data, length)
-  return setmetatable({ data = data, position = 0, length = length or #data * 8 }, Reader)
+function Reader.new(data, length, room)
+  return setmetatable({ data = data, position = 0, length = length or #data * 8, room = room or math.huge }, Reader)
 end
 
 ---@param bits integer 0 to 32

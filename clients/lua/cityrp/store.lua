@@ -14,6 +14,7 @@ local value = import("cityrp.value")
 ---@class cityrp.Cover
 ---@field value any
 ---@field encoded? cityrp.Bits
+---@field referent? cityrp.Place|false for a reference, the entity that it meant, if that could be read
 ---@field is_claim boolean or else a prediction
 ---@field sequence? integer of a claim that has been sent
 ---@field deadline? number of a prediction, once a flush has seen it
@@ -23,6 +24,7 @@ local value = import("cityrp.value")
 ---@field globals cityrp.Place
 ---@field entities table<integer, cityrp.Place>
 ---@field covers table<string, cityrp.Cover> on the own player, by var name
+---@field bytes integer roughly the memory that the confirmed values take
 ---@field private occupants table<integer, integer> the UserID that the messages give each slot
 ---@field private references cityrp.References
 ---@field private hooks cityrp.Hooks
@@ -35,7 +37,7 @@ Store.__index = Store
 ---@return cityrp.Store
 function Store.new(hooks)
   return setmetatable({
-    globals = { values = {} }, entities = {}, covers = {}, occupants = {},
+    globals = { values = {} }, entities = {}, covers = {}, occupants = {}, bytes = 0,
     references = References.new(), hooks = hooks, watched = {}, watching = {},
   }, Store)
 end
@@ -57,17 +59,23 @@ end
 ---@return any value the cover or else the confirmed value, with no default
 function Store:stored(place, name)
   local cover = self.covers[name]
-  if cover and place == self:own() then return cover.value end
+  if cover and place == self:own() then return self:shown_by(cover) end
   return place.values[name]
 end
 
----@private
 ---@param index integer
----@return boolean
-function Store:resolves(index)
+---@return cityrp.Place? entity the one that a reference to that index means
+function Store:resolve(index)
   local manifest, entity = self.manifest, self.entities[index]
-  if not entity or not (manifest.external and manifest:is_player(index)) then return entity ~= nil end
-  return index == manifest.own_index or manifest:same_user(entity.user_id, self.occupants[index])
+  if not entity or not (manifest.external and manifest:is_player(index)) then return entity end
+  return manifest:same_user(entity.user_id, self.occupants[index]) and entity or nil
+end
+
+---@param cover cityrp.Cover
+---@return any value nil for a reference whose entity has gone, even if another has its index
+function Store:shown_by(cover)
+  if cover.referent ~= nil and cover.referent ~= self:resolve(cover.value) then return nil end
+  return cover.value
 end
 
 ---@param place cityrp.Place
@@ -78,7 +86,7 @@ function Store:read(place, name)
   if not var or var.no_sync or not self.manifest:admits(var, place.index) then return nil end
   local result = self:stored(place, name)
   if result == nil then result = var.default end
-  if var.is_reference and result and not self:resolves(result) then return nil end
+  if var.is_reference and result and not self:resolve(result) then return nil end
   return result
 end
 
@@ -131,7 +139,7 @@ function Store:confirm(place, name, new)
     if old then self.references:remove(old, place, name) end
     if new then self.references:add(new, place, name) end
   end
-  place.values[name] = new
+  place.values[name], self.bytes = new, self.bytes + value.weight(new) - value.weight(old)
   local cover = self.covers[name]
   if cover and not cover.is_claim and place == self:own() then self.covers[name] = nil end
 end
@@ -180,7 +188,9 @@ function Store:set_occupant(index, user_id)
 end
 
 function Store:forget_occupants()
-  self.occupants = {}
+  for index in pairs(self.occupants) do
+    self:set_occupant(index, nil)
+  end
 end
 
 ---@param index integer

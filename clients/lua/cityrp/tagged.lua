@@ -134,17 +134,19 @@ end
 ---@return table
 function read_table(leaves, reader, depth)
   fault.unless(depth <= MAX_DEPTH, "too_deep")
-  local result = {}
-  while true do
-    local key = read_auto(leaves, reader, depth)
-    if key == nil then return result end
+  local result, repeated = {}, false
+  local key = read_auto(leaves, reader, depth)
+  while key ~= nil do
     fault.unless(KEY_RANK[value.kind(key)] and key == key, "bad_key")
     local item = read_auto(leaves, reader, depth)
     if item ~= nil then
-      fault.unless(result[key] == nil, "bad_key")
+      repeated = repeated or result[key] ~= nil
       result[key] = item
     end
+    key = read_auto(leaves, reader, depth)
   end
+  fault.unless(not repeated, "bad_key")
+  return result
 end
 
 ---@param leaves table<integer, cityrp.Codec>

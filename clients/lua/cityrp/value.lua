@@ -1,6 +1,9 @@
--- The values that Lua has no type for, and how values are compared and copied.
+-- The values that Lua has no type for, and how values are compared, weighed and copied.
 
 local value = {}
+
+local SLOT_BYTES = 24
+value.TABLE_BYTES = 64
 
 ---@alias cityrp.Kind "none"|"vector"|"angle"|"color"|"entity"|"player"|"integer"
 
@@ -98,6 +101,19 @@ function value.equal(left, right)
     if left[key] == nil then return false end
   end
   return true
+end
+
+---@param subject any a value that came from a reader
+---@return integer bytes roughly the memory that it takes
+function value.weight(subject)
+  if subject == nil then return 0 end
+  if type(subject) == "string" then return SLOT_BYTES + #subject end
+  if type(subject) ~= "table" then return SLOT_BYTES end
+  local bytes = SLOT_BYTES + value.TABLE_BYTES
+  for key, item in pairs(subject) do
+    bytes = bytes + value.weight(item) + (type(key) == "number" and 0 or value.weight(key))
+  end
+  return bytes
 end
 
 ---@generic T

@@ -27,12 +27,11 @@ function World:start(manifest)
   self.wanted = {}
   store:each_place(function(place) store:clear(place) end)
   store:forget_occupants()
-  if not manifest.external then
-    for index in pairs(store.entities) do
-      store:drop(index)
-    end
+  for index in pairs(store.entities) do
+    if not manifest.external or index >= 2 ^ manifest.entity_bits then store:drop(index) end
   end
   store.manifest = manifest
+  store:set_occupant(manifest.own_index, manifest.own_user_id)
   local own = store:own()
   if not (own and manifest:same_user(own.user_id, manifest.own_user_id)) then
     store:add(manifest.own_index, manifest.own_user_id)
@@ -95,11 +94,12 @@ end
 function World:apply(step)
   local store = self.store
   local external, is_own = store.manifest.external, step.index == store.manifest.own_index
+  if is_own and not step.entries then return end
   if external and step.user_id then store:set_occupant(step.index, step.user_id) end
   if step.op == "remove" then
-    if not is_own then self:remove(step.index) end
+    self:remove(step.index)
   elseif step.op == "create" then
-    if not is_own and not external then store:add(step.index, step.user_id, step.class) end
+    if not external then store:add(step.index, step.user_id, step.class) end
   else
     self:group(step)
   end
@@ -126,7 +126,8 @@ function World:engine_add(index, user_id)
   if manifest and manifest:is_player(index) ~= (user_id ~= nil) then
     return user_id and "no player can have that index" or "that index is for a player"
   end
-  if manifest and index == manifest.own_index then return nil end
+  if manifest and index == manifest.own_index and manifest:same_user(user_id, store:own().user_id) then return nil end
+  if store.entities[index] then return "that index is taken" end
   local events = self.pending:deliver(store:add(index, user_id))
   self.wanted[index] = true
   store:report()
@@ -140,9 +141,10 @@ end
 ---@return string? problem
 function World:engine_remove(index)
   local problem = self:check_engine_index(index)
-  if problem or self.store.entities[index] == self.store:own() then return problem end
+  if problem then return problem end
+  if not self.store.entities[index] then return "there is no such entity" end
+  if self.store.entities[index] == self.store:own() then return "the own player stays" end
   self.store:drop(index)
-  self.wanted[index] = nil
   return nil
 end
 

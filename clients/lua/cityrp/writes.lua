@@ -48,14 +48,17 @@ local function copy_unchecked(original)
   return copy(original, 1)
 end
 
+---@private
 ---@param var cityrp.Var
 ---@param subject any
 ---@return any value as the server will read it
 ---@return cityrp.Bits? encoded
-local function as_sent(var, subject)
+function Writes:as_sent(var, subject)
   if subject == nil or subject == value.none then return nil, nil end
   local encoded = encoding.encode(var.codec, subject)
-  return encoding.decode(var.codec, encoded), encoded
+  local sent = encoding.decode(var.codec, encoded)
+  fault.unless(not var.is_reference or self.store.entities[sent], "there is no such entity")
+  return sent, encoded
 end
 
 ---@private
@@ -63,8 +66,15 @@ end
 ---@param name string
 ---@param subject any
 function Writes:hold(action, name, subject)
+  local write = { action = action, name = name, value = copy_unchecked(subject) }
+  for position, earlier in ipairs(self.held) do
+    if action == Writes.set and earlier.action == action and earlier.name == name then
+      table.remove(self.held, position)
+      break
+    end
+  end
   fault.unless(#self.held < MAX_HELD, "too many writes are waiting for the manifest")
-  table.insert(self.held, { action = action, name = name, value = copy_unchecked(subject) })
+  table.insert(self.held, write)
 end
 
 ---Makes the writes that were waiting for the first manifest.
@@ -73,7 +83,7 @@ function Writes:release()
   self.held = {}
   for _, write in ipairs(held) do
     local ok, problem = fault.catch(write.action, self, write.name, write.value)
-    if not ok then self.hooks:post("error", tostring(write.name) .. ": " .. problem) end
+    if not ok then self.hooks:post("refused", write.name, problem) end
   end
 end
 
@@ -106,8 +116,10 @@ function Writes:new_cover(name, subject)
   local var = self:own_var(name)
   fault.unless(not var.no_sync, "the var is not state")
   fault.unless(var.client_owned or var.predictable, "the var is neither client owned nor predictable")
-  local new, encoded = as_sent(var, subject)
-  return { value = new, encoded = encoded, is_claim = var.client_owned }
+  local new, encoded = self:as_sent(var, subject)
+  local cover = { value = new, encoded = encoded, is_claim = var.client_owned }
+  if var.is_reference and new then cover.referent = self.store:resolve(new) or false end
+  return cover
 end
 
 ---@param name string
@@ -127,7 +139,7 @@ function Writes:command(name, subject)
   if not self.store.manifest then return self:hold(Writes.command, name, subject) end
   local var = self:own_var(name)
   fault.unless(var.no_sync and var.client_owned, "the var is not a command")
-  local _, encoded = as_sent(var, subject)
+  local _, encoded = self:as_sent(var, subject)
   self:send(var, encoded)
 end
 
@@ -142,25 +154,34 @@ function Writes:settle(message)
 end
 
 ---Takes off every cover, ahead of a new manifest.
----@return table<string, cityrp.Cover>
+---@return { var: cityrp.Var, cover: cityrp.Cover }[] lifted by id
 function Writes:lift_covers()
-  local lifted = {}
-  for name, cover in pairs(self.store.covers) do
-    lifted[name] = cover
-    self.store:cover(name, nil)
+  local store, lifted = self.store, {}
+  for name, cover in pairs(store.covers) do
+    lifted[#lifted + 1] = { var = store.manifest.by_name[name], cover = cover }
+    store:cover(name, nil)
   end
+  table.sort(lifted, function(left, right) return left.var.id < right.var.id end)
   return lifted
 end
 
+---@private
+---@param old_var cityrp.Var
+---@param old cityrp.Cover
+function Writes:restore_cover(old_var, old)
+  local cover = self:new_cover(old_var.name, self.store:shown_by(old))
+  fault.unless(cover.is_claim == old.is_claim, "the var's role has changed")
+  fault.unless(cover.referent == nil or old_var.is_reference, "a plain value cannot become a reference")
+  cover.deadline = old.deadline
+  self.store:cover(old_var.name, cover)
+end
+
 ---Puts back the covers that a reloaded manifest still allows. Claims among them will go again.
----@param lifted table<string, cityrp.Cover>
+---@param lifted { var: cityrp.Var, cover: cityrp.Cover }[]
 function Writes:restore_covers(lifted)
-  for name, old in pairs(lifted) do
-    local ok, cover = fault.catch(self.new_cover, self, name, old.value)
-    if ok and cover.is_claim == old.is_claim then
-      cover.deadline = old.deadline
-      self.store:cover(name, cover)
-    end
+  for _, old in ipairs(lifted) do
+    local ok, problem = fault.catch(self.restore_cover, self, old.var, old.cover)
+    if not ok and old.cover.is_claim then self.hooks:post("refused", old.var.name, problem) end
   end
 end
 
@@ -179,7 +200,7 @@ function Writes:flush(now)
   table.sort(unsent, function(left, right) return left.id < right.id end)
   for _, var in ipairs(unsent) do
     local cover = store.covers[var.name]
-    cover.sequence = self:send(var, cover.encoded)
+    cover.sequence = self:send(var, store:shown_by(cover) ~= nil and cover.encoded or nil)
   end
 end
 

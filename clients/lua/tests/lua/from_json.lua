@@ -100,12 +100,27 @@ function from_json.vars(client, json)
   return vars
 end
 
-function from_json.expect_state(client, json, what)
-  support.expect(client:vars(nil), from_json.vars(client, json.globals), what .. ", globals")
+function from_json.reports(client, json)
+  for _, report in ipairs(json) do
+    if report.event then report.value = from_json.var(client, report.event, report.value) end
+  end
+  return json
+end
+
+-- `passed_over` lists the vars to leave out of the comparison.
+function from_json.expect_state(client, json, what, passed_over)
+  local function expect_vars(index, vars)
+    local actual, expected = client:vars(index), from_json.vars(client, vars)
+    for _, name in ipairs(actual and passed_over or {}) do
+      actual[name], expected[name] = nil, nil
+    end
+    support.expect(actual, expected, what .. ", on " .. (index or "the globals"))
+  end
+  expect_vars(nil, json.globals)
   local indexes = {}
   for digits, vars in pairs(json.entities) do
     indexes[#indexes + 1] = tonumber(digits)
-    support.expect(client:vars(tonumber(digits)), from_json.vars(client, vars), what .. ", entity " .. digits)
+    expect_vars(tonumber(digits), vars)
   end
   table.sort(indexes)
   support.expect(client:entities(), indexes, what .. ", entities")

@@ -59,6 +59,21 @@ function support.connect(options)
   return client, sent
 end
 
+-- A list that gains what the client reports, in the vectors' form.
+function support.record_reports(client)
+  local reports = {}
+  local function record(hook, describe)
+    client:on(hook, function(...) reports[#reports + 1] = describe(...) end)
+  end
+  record("ready", function(cause) return { ready = cause } end)
+  record("bootstrapped", function() return { bootstrapped = true } end)
+  record("event", function(index, name, value) return { event = name, entity = index, value = value } end)
+  record("refused", function(name) return { refused = name } end)
+  record("closed", function(text) return { closed = text } end)
+  record("error", function(text) return { error = text } end)
+  return reports
+end
+
 function support.drain(list)
   local taken = {}
   for position = 1, #list do

@@ -122,20 +122,6 @@ function vectors.refusals(file)
   end)
 end
 
-local function record_reports(client)
-  local reports = {}
-  local function record(hook, describe)
-    client:on(hook, function(...) reports[#reports + 1] = describe(...) end)
-  end
-  record("ready", function(cause) return { ready = cause } end)
-  record("bootstrapped", function() return { bootstrapped = true } end)
-  record("event", function(index, name, value) return { event = name, entity = index, value = value } end)
-  record("refused", function(name) return { refused = name } end)
-  record("closed", function(text) return { closed = text } end)
-  record("error", function(text) return { error = text } end)
-  return reports
-end
-
 local function call(client, step)
   if step.receive then return client:receive(from_hex(step.receive)) end
   if step.flush then return client:flush(step.flush) end
@@ -150,15 +136,12 @@ function vectors.connections(file)
   return run_cases(file.connections, function(case)
     local options = { prediction_timeout = file.prediction_timeout, pending_ttl = file.pending_ttl }
     local client, sent = support.connect(options)
-    local reports = record_reports(client)
+    local reports = support.record_reports(client)
     for position, step in ipairs(case.steps) do
       local what = "step " .. position
       expect({ call(client, step) }, { true }, what)
-      for _, report in ipairs(step.reported) do
-        if report.event then report.value = from_json.var(client, report.event, report.value) end
-      end
       expect(support.drain(sent), step.sent, what .. ", sent")
-      expect(support.drain(reports), step.reported, what .. ", reported")
+      expect(support.drain(reports), from_json.reports(client, step.reported), what .. ", reported")
       from_json.expect_state(client, step.state, what)
     end
   end)
