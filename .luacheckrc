@@ -5,3 +5,4 @@ max_line_length = 120
 
 files["clients/lua/cityrp.lua"] = { globals = { "CITYRP_IMPORT" }, read_globals = { "include" } }
 files["clients/lua/cityrp/gmod.lua"] = { read_globals = { "net", "hook", "ents", "game", "RealTime" } }
+files["clients/lua/tests/lua/gmod_test.lua"] = { read_globals = { "CLIENT_ROOT" } }

@@ -1,0 +1,11 @@
+//! Runs the Lua client under LuaJIT: against the vectors, the Rust client and the Rust server.
+
+mod capture;
+mod codecs;
+mod host;
+mod mutation;
+mod random;
+mod scripts;
+mod simulation;
+mod twins;
+mod vectors;
