@@ -337,3 +337,14 @@ fn another_layout_or_lifecycle_is_refused_and_the_old_schema_stays() {
     assert!(city.events().is_empty());
     assert_eq!(city.seen("door.price"), Some(1.into()));
 }
+
+#[test]
+fn a_changed_value_that_a_reload_drops_can_be_set_again_before_the_flush() {
+    let mut city = City::new();
+    city.harness.server.set(city.door, city.price, 400).unwrap();
+    assert_eq!(city.reload(|vars| _ = vars.var("door.price").uinteger(4)).len(), 1);
+    city.harness.server.set(city.door, city.price, 7).unwrap();
+    city.harness.settle().unwrap();
+    assert!(city.harness.is_mirror(city.player));
+    assert_eq!(city.harness.server.get(city.door, city.price), Ok(Some(7)));
+}

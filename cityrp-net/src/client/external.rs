@@ -182,10 +182,12 @@ impl Client {
 
     pub(super) fn take_creation(&mut self, creation: Creation) {
         let (place, layout) = (creation.place, self.schema().layout());
-        if let Some(users) = &mut self.world.streamed_users {
-            users.extend(place.is_player(layout).then_some((place, creation.user_id)));
-        } else if !self.is_own(Some(place)) {
-            self.occupy(creation);
+        if self.is_own(Some(place)) {
+            return;
+        }
+        match &mut self.world.streamed_users {
+            Some(users) => users.extend(place.is_player(layout).then_some((place, creation.user_id))),
+            None => _ = self.occupy(creation),
         }
     }
 
