@@ -77,6 +77,11 @@ impl Query<'_> {
         self.entity
     }
 
+    /// The entity that the var is on, if that is a player.
+    pub fn subject_player(&self) -> Option<Player> {
+        self.entity.filter(|entity| self.var.layout().is_player(entity.index)).map(Player)
+    }
+
     /// The var.
     pub fn var(&self) -> &Var {
         self.var

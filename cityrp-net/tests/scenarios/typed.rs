@@ -66,8 +66,10 @@ fn a_struct_is_written_and_read_whole_and_only_what_changed_travels() {
     (citizen.health, citizen.money, citizen.partner) = (42, 7, Some(other));
     citizen.warrant = Some(Warrant { crime: "bread".into(), fine: 3 });
     citizen.write(&mut city.server, player).unwrap();
-    city.settle_with(&mut |query: &Query<'_>| query.viewer() == other && query.value(Citizen::WARRANT).is_some())
-        .unwrap();
+    city.settle_with(&mut |query: &Query<'_>| {
+        (query.viewer(), query.subject_player()) == (other, Some(player)) && query.value(Citizen::WARRANT).is_some()
+    })
+    .unwrap();
     let (own, others) = (city.client(player), city.client(other));
     assert_eq!(
         Citizen::read(own, Me),

@@ -341,7 +341,7 @@ impl Game {
         } else {
             let outcome = client.set(name, Value::from(value)).unwrap();
             self.referee.model.history.extend(value.map(|value| (watcher.serial, name, value)));
-            if name != "p.money" && (outcome.changed() || outcome.deferred()) {
+            if name != "p.money" && (client.is_unsettled(name) || outcome.deferred()) {
                 watcher.last_claims.insert(name, value);
             }
         }

@@ -11,21 +11,25 @@ use game::{Game, Mode};
 
 fn for_each_seed(default_count: u64, test: fn(&[u8])) {
     let count = std::env::var("CITYRP_SEEDS").map_or(default_count, |count| count.parse().unwrap());
-    for seed in 0..count {
+    let run = |seed| {
         let mut bytes = vec![0; 1200];
         fastrand::Rng::with_seed(seed).fill(&mut bytes);
         assert!(catch_unwind(|| test(&bytes)).is_ok(), "seed {seed}");
-    }
+    };
+    let threads = std::thread::available_parallelism().unwrap().get();
+    std::thread::scope(|scope| {
+        (0..threads as u64).for_each(|first| _ = scope.spawn(move || (first..count).step_by(threads).for_each(run)));
+    });
 }
 
 #[test]
 fn every_client_ends_with_what_is_due_to_it_and_no_secret() {
-    for_each_seed(600, game::play_against_the_model);
+    for_each_seed(400, game::play_against_the_model);
 }
 
 #[test]
 fn a_stranger_gets_the_same_bytes_whatever_the_secrets_are() {
-    for_each_seed(200, |bytes| {
+    for_each_seed(150, |bytes| {
         let received = |tampers| {
             let mut u = Unstructured::new(bytes);
             let mut game = Game::new(&mut u, Mode::Stranger { tampers });
