@@ -72,7 +72,8 @@ pub(crate) fn expand(input: &DeriveInput, default_root: Path) -> Result<TokenStr
         impl #impl_generics #private::Codec for #name #type_generics #where_clause {
             const DESCRIPTOR: &'static #private::Descriptor = #descriptor;
 
-            #[inline]
+            // Fields fuse only where the packer's counts are constants.
+            #[inline(always)]
             fn pack<__S: #private::Sink>(
                 &self,
                 packer: &mut #private::Packer<'_, __S>,
@@ -80,7 +81,7 @@ pub(crate) fn expand(input: &DeriveInput, default_root: Path) -> Result<TokenStr
                 #pack
             }
 
-            #[inline]
+            #[inline(always)]
             fn unpack(unpacker: &mut #private::Unpacker<'_, '_>) -> ::core::result::Result<Self, #private::DecodeError> {
                 #unpack
             }

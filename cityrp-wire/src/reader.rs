@@ -1,13 +1,13 @@
 //! Reading fields from bytes, a word at a time.
 
 use crate::scalar::sign_extend;
-use crate::width::{WORD_BITS, load, mask};
+use crate::width::{WORD_BITS, mask, peek, peek_wide, whole_word};
 use crate::{Codec, DecodeError, Fault, Layout};
 
 /// A cursor over bits. A read of one field that fails leaves it where it was.
 #[derive(Clone, Copy, Debug)]
 pub struct BitReader<'a> {
-    bytes: &'a [u8],
+    pub(crate) bytes: &'a [u8],
     /// The bytes that lie wholly before `end`: a word loaded from them needs no other check.
     whole: &'a [u8],
     pub(crate) position: usize,
@@ -58,7 +58,7 @@ impl<'a> BitReader<'a> {
     }
 
     /// Checks that nothing is left but zero padding to a whole byte.
-    #[inline]
+    #[inline(always)]
     pub fn finish(mut self) -> Result<(), DecodeError> {
         let trailing = self.error(Fault::TrailingData);
         let left = self.remaining();
@@ -68,13 +68,8 @@ impl<'a> BitReader<'a> {
     /// Reads at most [`WORD_BITS`] bits.
     #[inline(always)]
     pub(crate) fn take(&mut self, bits: u32) -> Result<u64, DecodeError> {
-        let at = self.position / 8;
-        let word = match self.whole.get(at..at + 8).and_then(<[u8]>::first_chunk) {
-            Some(chunk) => u64::from_le_bytes(*chunk),
-            None if bits as usize > self.remaining() => return Err(self.error(Fault::EndedEarly)),
-            None => load_near_end(self.bytes, at),
-        };
-        let value = word >> (self.position % 8) & mask(bits);
+        self.require(bits as usize)?;
+        let value = self.peek_at(self.position) & mask(bits);
         self.position += bits as usize;
         Ok(value)
     }
@@ -82,16 +77,16 @@ impl<'a> BitReader<'a> {
     /// At least [`WORD_BITS`] bits from `position`. Those past the end mean nothing.
     #[inline(always)]
     pub(crate) fn peek_at(&self, position: usize) -> u64 {
-        load(self.bytes, position / 8) >> (position % 8)
+        peek(self.bytes, position)
     }
 
     /// Reads a number of up to `bits` bits that must not exceed `max`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take_at_most(&mut self, bits: u32, max: u64, fault: Fault) -> Result<u64, DecodeError> {
-        let start = *self;
+        let start = self.position;
         let value = self.take(bits)?;
         if value > max {
-            *self = start;
+            self.position = start;
             return Err(self.error(fault));
         }
         Ok(value)
@@ -127,15 +122,12 @@ impl<'a> BitReader<'a> {
     /// Reads an unsigned integer of 1 to 64 bits.
     #[inline(always)]
     pub fn read_uint(&mut self, bits: u32) -> Result<u64, DecodeError> {
-        if bits.wrapping_sub(1) < WORD_BITS {
-            return self.take(bits);
-        }
-        if bits == 0 || bits > 64 {
-            return Err(self.error(Fault::BadWidth));
-        }
-        let start = self.position;
-        self.skip(bits as usize)?;
-        Ok(load_wide(self.bytes, start, bits))
+        let value = match whole_word(self.whole, self.position / 8) {
+            Some(word) if bits.wrapping_sub(1) < WORD_BITS => word >> (self.position % 8) & mask(bits),
+            _ => read_wide_or_last(self.bytes, self.position, self.end, bits).map_err(|fault| self.error(fault))?,
+        };
+        self.position += bits as usize;
+        Ok(value)
     }
 
     /// Reads a two's complement integer of 1 to 64 bits.
@@ -186,12 +178,10 @@ impl<'a> BitReader<'a> {
 // Out of line and by value, so that the reader's fields stay in registers.
 #[cold]
 #[inline(never)]
-fn load_near_end(bytes: &[u8], at: usize) -> u64 {
-    load(bytes, at)
-}
-
-#[inline]
-fn load_wide(bytes: &[u8], position: usize, bits: u32) -> u64 {
-    let half = |at: usize| load_near_end(bytes, at) >> (position % 8);
-    half(position / 8) & mask(32) | (half(position / 8 + 4) & mask(bits - 32)) << 32
+fn read_wide_or_last(bytes: &[u8], position: usize, end: usize, bits: u32) -> Result<u64, Fault> {
+    match bits {
+        0 | 65.. => Err(Fault::BadWidth),
+        _ if bits as usize > end - position => Err(Fault::EndedEarly),
+        _ => Ok(peek_wide(bytes, position) & u64::MAX >> (64 - bits)),
+    }
 }

@@ -1,8 +1,9 @@
 //! The string and length codecs. Derived code and the `Value` interpreter both call them.
 
 #[cfg(feature = "alloc")]
-use alloc::vec::Vec;
+use alloc::{string::String, vec::Vec};
 
+use crate::typed::fuse::Packer;
 use crate::{BitReader, BitWriter, DecodeError, EncodeError, Fault, Sink, unsigned_bits};
 
 impl<S: Sink> BitWriter<S> {
@@ -27,13 +28,7 @@ impl<S: Sink> BitWriter<S> {
 
     #[inline(always)]
     pub(crate) fn write_bounded(&mut self, bytes: &[u8], max: u32, truncate: bool) -> Result<(), EncodeError> {
-        let mut bytes = bytes;
-        if truncate && bytes.len() > max as usize {
-            bytes = cut(bytes, max as usize);
-            self.truncated = true;
-        }
-        self.write_len(bytes.len(), max)?;
-        self.write_bytes(bytes)
+        Packer::run(self, |packer| packer.bounded(bytes, max, truncate))
     }
 
     /// Writes exactly `len` bytes, padding with NULs.
@@ -42,6 +37,22 @@ impl<S: Sink> BitWriter<S> {
         let padding = (len as usize).checked_sub(bytes.len()).ok_or(EncodeError::TooLong)?;
         self.write_bytes(bytes)?;
         (0..padding).try_for_each(|_| self.put(0, 8))
+    }
+}
+
+impl<S: Sink> Packer<'_, S> {
+    /// Adds a string after its length, which shares a word with the fields before it.
+    #[inline(always)]
+    pub(crate) fn bounded(&mut self, mut bytes: &[u8], max: u32, truncate: bool) -> Result<(), EncodeError> {
+        if bytes.len() > max as usize {
+            if !truncate {
+                return self.writer().and(Err(EncodeError::TooLong));
+            }
+            self.note_truncation();
+            bytes = cut(bytes, max as usize);
+        }
+        self.word(bytes.len() as u64, unsigned_bits(max.into()))?;
+        self.writer()?.write_bytes(bytes)
     }
 }
 
@@ -91,8 +102,42 @@ impl BitReader<'_> {
         Ok(bytes)
     }
 
+    /// Reads UTF-8 text after its length.
+    #[cfg(feature = "alloc")]
+    #[inline(always)]
+    pub(crate) fn read_text(&mut self, max: u32) -> Result<String, DecodeError> {
+        let not_utf8 = self.error(Fault::NotUtf8);
+        let len = self.read_len(max)?;
+        let start = self.position;
+        self.skip(len.saturating_mul(8))?;
+        let mut blocks = Vec::with_capacity(len.div_ceil(BLOCK));
+        while BLOCK * blocks.len() < len {
+            let done = BLOCK * blocks.len();
+            blocks.push(block(self.bytes, start + 8 * done, len - done));
+        }
+        let mut text = String::from_utf8(blocks.into_flattened()).map_err(|_| not_utf8)?;
+        text.truncate(len);
+        Ok(text)
+    }
+
     #[inline(always)]
     pub(crate) fn read_len(&mut self, max: u32) -> Result<usize, DecodeError> {
         Ok(self.take_at_most(unsigned_bits(max.into()), max.into(), Fault::TooLong)? as usize)
     }
+}
+
+/// The standard library checks ASCII in blocks of this size, and what is left over a byte at a time.
+/// So text is checked with NULs up to a whole block, which are then cut off.
+#[cfg(feature = "alloc")]
+const BLOCK: usize = 16;
+
+/// The bytes from the bit `position`, with NULs after the first `len`.
+#[cfg(feature = "alloc")]
+#[inline(always)]
+fn block(input: &[u8], position: usize, len: usize) -> [u8; BLOCK] {
+    use crate::width::peek_wide;
+    const KEPT: &[u8] = [[u8::MAX; BLOCK], [0; BLOCK]].as_flattened();
+    let kept = KEPT[BLOCK.saturating_sub(len)..].first_chunk().copied().unwrap_or_default();
+    let bits = u128::from(peek_wide(input, position)) | u128::from(peek_wide(input, position + 64)) << 64;
+    (bits & u128::from_le_bytes(kept)).to_le_bytes()
 }

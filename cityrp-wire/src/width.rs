@@ -36,20 +36,59 @@ pub(crate) const fn mask(bits: u32) -> u64 {
     MASKS[bits as usize & 63]
 }
 
+/// `word << bits`, for `bits` below 8. On baseline x86-64 a multiplication beats a shift by a variable.
+#[inline(always)]
+pub(crate) fn shift_left(word: u64, bits: u32) -> u64 {
+    const FACTORS: &[u64; 8] = &[1, 2, 4, 8, 16, 32, 64, 128];
+    word.wrapping_mul(FACTORS[bits as usize % 8])
+}
+
+/// The eight bytes from `at`, little-endian, if they are all there.
+#[inline(always)]
+pub(crate) fn whole_word(bytes: &[u8], at: usize) -> Option<u64> {
+    bytes.get(at..at.wrapping_add(8))?.first_chunk().copied().map(u64::from_le_bytes)
+}
+
 /// The eight bytes from `at`, little-endian, with zeros for those past the end.
 #[inline(always)]
 pub(crate) fn load(bytes: &[u8], at: usize) -> u64 {
-    match bytes.get(at..).and_then(<[u8]>::first_chunk) {
-        Some(chunk) => u64::from_le_bytes(*chunk),
-        None => load_tail(bytes, at),
+    whole_word(bytes, at).unwrap_or_else(|| load_tail(bytes, at))
+}
+
+#[cold]
+#[inline(never)]
+fn load_tail(bytes: &[u8], at: usize) -> u64 {
+    short_word(bytes.get(at..).unwrap_or_default())
+}
+
+/// Fewer than eight bytes, little-endian. Loads that overlap need no loop.
+#[inline(always)]
+pub(crate) fn short_word(bytes: &[u8]) -> u64 {
+    let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
+    match (bytes.first_chunk(), bytes.last_chunk()) {
+        (Some(&low), Some(&high)) => {
+            u64::from(u32::from_le_bytes(low)) | u64::from(u32::from_le_bytes(high)) << (8 * (bytes.len() - 4))
+        }
+        _ if bytes.is_empty() => 0,
+        _ => byte(0) | byte(bytes.len() / 2) | byte(bytes.len() - 1),
     }
 }
 
-#[inline]
-fn load_tail(bytes: &[u8], at: usize) -> u64 {
-    let tail = bytes.get(at..).unwrap_or_default();
-    match bytes.last_chunk() {
-        Some(last) if !tail.is_empty() => u64::from_le_bytes(*last) >> (64 - 8 * tail.len()),
-        _ => tail.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+/// At least [`WORD_BITS`] bits from the bit `position`. Those past the end mean nothing.
+#[inline(always)]
+pub(crate) fn peek(bytes: &[u8], position: usize) -> u64 {
+    match (whole_word(bytes, position / 8), bytes.last_chunk()) {
+        (Some(word), _) => word >> (position % 8),
+        (None, Some(&last)) => u64::from_le_bytes(last) >> (position.wrapping_sub(bytes.len() << 3) % 64),
+        (None, None) => load_tail(bytes, position / 8) >> (position % 8),
+    }
+}
+
+/// The 64 bits from the bit `position`. Those past the end mean nothing.
+#[inline(always)]
+pub(crate) fn peek_wide(bytes: &[u8], position: usize) -> u64 {
+    match (whole_word(bytes, position / 8), bytes.get(position / 8 + 8)) {
+        (Some(low), Some(&high)) => ((u128::from(high) << 64 | u128::from(low)) >> (position % 8)) as u64,
+        _ => peek(bytes, position),
     }
 }

@@ -4,7 +4,7 @@
 use alloc::vec::Vec;
 
 use crate::scalar::{signed_word, unsigned_word};
-use crate::width::{WORD_BITS, load, mask};
+use crate::width::{WORD_BITS, load, mask, shift_left, short_word};
 use crate::{BitReader, BitStr, Codec, EncodeError, Layout};
 
 mod sealed {
@@ -44,6 +44,7 @@ impl sealed::Store for &mut [u8] {
         self
     }
 
+    #[inline]
     fn bytes_mut(&mut self) -> &mut [u8] {
         self
     }
@@ -90,6 +91,7 @@ impl sealed::Store for Vec<u8> {
         self
     }
 
+    #[inline]
     fn bytes_mut(&mut self) -> &mut [u8] {
         self
     }
@@ -183,7 +185,7 @@ impl<S: Sink> BitWriter<S> {
     #[inline(always)]
     pub(crate) fn put(&mut self, word: u64, bits: u32) -> Result<(), EncodeError> {
         let used = (self.len % 8) as u32;
-        let (word, filled) = (self.partial | word << used, used + bits);
+        let (word, filled) = (self.partial | shift_left(word, used), used + bits);
         if !self.sink.store(self.len / 8, word, filled.div_ceil(8) as usize) {
             return Err(EncodeError::BufferFull);
         }
@@ -216,6 +218,26 @@ impl<S: Sink> BitWriter<S> {
             self.sink.store(self.len / 8, self.partial, 0);
         }
         result
+    }
+
+    /// A writer that goes on from here within the next `bytes` bytes, if the buffer has them.
+    #[inline(always)]
+    pub(crate) fn window(&mut self, bytes: usize) -> Option<BitWriter<&mut [u8]>> {
+        let Self { len, partial, layout, truncated, .. } = *self;
+        let sink = self.sink.bytes_mut().get_mut(len / 8..len / 8 + bytes)?;
+        Some(BitWriter { sink, len: len % 8, partial, layout, truncated })
+    }
+
+    /// Where a [`window`](Self::window) has got to.
+    #[inline(always)]
+    pub(crate) fn progress(&self) -> (usize, u64, bool) {
+        (self.len, self.partial, self.truncated)
+    }
+
+    /// Takes over what a [`window`](Self::window) has written.
+    #[inline(always)]
+    pub(crate) fn catch_up(&mut self, (len, partial, truncated): (usize, u64, bool)) {
+        (self.len, self.partial, self.truncated) = (self.len / 8 * 8 + len, partial, truncated);
     }
 
     /// Fills in a field that was written as zeros at `position`.
@@ -266,15 +288,32 @@ impl<S: Sink> BitWriter<S> {
     }
 
     /// Writes bytes, with no length and no terminator.
-    #[inline]
+    #[inline(always)]
     pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<(), EncodeError> {
-        self.require(bytes.len().saturating_mul(8))?;
-        let mut at = 0;
-        while bytes.len() - at > 7 {
-            self.put(load(bytes, at) & mask(WORD_BITS), WORD_BITS)?;
-            at += 7;
+        let (at, used) = (self.len / 8, self.len % 8);
+        let needed = usize::from(used != 0);
+        if let Some(&last) = bytes.last_chunk() {
+            // The end goes first, since it tells whether there is room.
+            let last = u64::from_le_bytes(last) >> (8 - used);
+            if !self.sink.store(at + bytes.len() - 7, last, 7 + needed) {
+                return Err(EncodeError::BufferFull);
+            }
+            let mut carry = self.partial;
+            for (number, &chunk) in bytes.as_chunks().0.iter().enumerate() {
+                let word = u64::from_le_bytes(chunk);
+                self.sink.store(at + 8 * number, carry | shift_left(word, used as u32), 8);
+                carry = word >> 8 >> (56 - used);
+            }
+            self.partial = last >> 56;
+        } else {
+            let word = self.partial | short_word(bytes) << used;
+            if !self.sink.store(at, word, bytes.len() + needed) {
+                return Err(EncodeError::BufferFull);
+            }
+            self.partial = word >> (8 * bytes.len());
         }
-        self.put(load(bytes, at), 8 * (bytes.len() - at) as u32)
+        self.len += 8 * bytes.len();
+        Ok(())
     }
 
     /// Writes bits that were encoded earlier.

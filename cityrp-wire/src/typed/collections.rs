@@ -36,15 +36,12 @@ impl<const MAX: u32, const TRUNCATE: bool> Encoding<String> for Text<MAX, TRUNCA
 
     #[inline(always)]
     fn pack<S: Sink>(value: &String, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
-        packer.writer()?.write_bounded(value.as_bytes(), MAX, TRUNCATE)
+        packer.bounded(value.as_bytes(), MAX, TRUNCATE)
     }
 
     #[inline(always)]
     fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<String, DecodeError> {
-        let reader = unpacker.reader()?;
-        let not_utf8 = reader.error(Fault::NotUtf8);
-        let len = reader.read_len(MAX)?;
-        String::from_utf8(reader.read_vec(len)?).map_err(|_| not_utf8)
+        unpacker.reader()?.read_text(MAX)
     }
 
     fn from_value(value: &Value) -> Option<String> {
@@ -56,7 +53,7 @@ impl<const MAX: u32, const TRUNCATE: bool> Encoding<Bytes> for Text<MAX, TRUNCAT
     const DESCRIPTOR: &'static Descriptor = <Self as Encoding<String>>::DESCRIPTOR;
 
     fn pack<S: Sink>(value: &Bytes, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
-        packer.writer()?.write_bounded(value, MAX, TRUNCATE)
+        packer.bounded(value, MAX, TRUNCATE)
     }
 
     fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<Bytes, DecodeError> {

@@ -1,7 +1,7 @@
 //! Codecs for the containers that need no allocator.
 
 use super::encoding::{Each, Encoding, List, Own, Text, codec_from_encoding};
-use super::fuse::{Packer, Unpacker};
+use super::fuse::{Packer, Unpacker, pack_whole};
 use crate::{Codec, DecodeError, Descriptor, EncodeError, Fault, Field, Items, Name, Nested, Sink};
 
 impl<T, E: Encoding<T>> Encoding<Option<T>> for Each<E> {
@@ -65,7 +65,7 @@ pub(super) fn pack_list<T, E: Encoding<T>, S: Sink>(
     let writer = packer.writer()?;
     writer.write_len(items.len(), max)?;
     for item in items {
-        Packer::run(writer, |packer| E::pack(item, packer))?;
+        pack_whole::<T, E, S>(item, writer)?;
     }
     Ok(())
 }
@@ -99,9 +99,9 @@ impl<const MAX: u32, const TRUNCATE: bool, const CAPACITY: usize> Encoding<heapl
     const DESCRIPTOR: &'static Descriptor =
         &Descriptor::BoundedString { max: bound(MAX, CAPACITY), truncate: TRUNCATE };
 
-    #[inline]
+    #[inline(always)]
     fn pack<S: Sink>(value: &heapless::String<CAPACITY>, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
-        packer.writer()?.write_bounded(value.as_bytes(), const { bound(MAX, CAPACITY) }, TRUNCATE)
+        packer.bounded(value.as_bytes(), const { bound(MAX, CAPACITY) }, TRUNCATE)
     }
 
     #[inline]

@@ -3,8 +3,9 @@
 //! Once a type's `pack` or `unpack` is inlined, the counts here are constants. Their branches fold away and leave
 //! one store, or one load, for every 56 bits.
 
+use super::encoding::Encoding;
 use crate::width::{WORD_BITS, mask};
-use crate::{BitReader, BitWriter, DecodeError, EncodeError, Fault, Sink};
+use crate::{BitReader, BitWriter, DecodeError, Descriptor, EncodeError, Fault, Layout, Sink};
 
 /// Gathers fields for a writer.
 pub struct Packer<'w, S> {
@@ -36,6 +37,11 @@ impl<S: Sink> Packer<'_, S> {
         Ok(())
     }
 
+    #[inline(always)]
+    pub(crate) fn note_truncation(&mut self) {
+        self.writer.truncated = true;
+    }
+
     /// The writer, with all that was gathered written. Call it where branches meet, to keep the counts constant.
     #[inline(always)]
     pub fn writer(&mut self) -> Result<&mut BitWriter<S>, EncodeError> {
@@ -45,6 +51,40 @@ impl<S: Sink> Packer<'_, S> {
         }
         Ok(self.writer)
     }
+}
+
+/// Packs one value. In a window of constant length that any value fits, the bounds checks fold away.
+#[inline(always)]
+pub(crate) fn pack_whole<T, E: Encoding<T>, S: Sink>(value: &T, writer: &mut BitWriter<S>) -> Result<(), EncodeError> {
+    let Some(bytes) = (const { window_bytes(E::DESCRIPTOR) }) else { return pack_with::<T, E, S>(value, writer) };
+    if let Some(mut window) = writer.window(bytes) {
+        match pack_with::<T, E, _>(value, &mut window).map(|()| window.progress()) {
+            // Only a custom codec that overruns its bound fills the window, and that is another error.
+            Err(EncodeError::BufferFull) => {}
+            result => return result.map(|progress| writer.catch_up(progress)),
+        }
+    }
+    pack_without_window::<T, E, S>(value, writer)
+}
+
+/// Room for the largest value at any offset and a last store of a whole word, if that is little.
+const fn window_bytes(codec: &Descriptor) -> Option<usize> {
+    match codec.max_bits(Layout::WIDEST) {
+        Some(bits @ ..2048) => Some(bits.div_ceil(8) + 8),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn pack_with<T, E: Encoding<T>, S: Sink>(value: &T, writer: &mut BitWriter<S>) -> Result<(), EncodeError> {
+    let mut packer = Packer { writer, word: 0, used: 0 };
+    E::pack(value, &mut packer)?;
+    packer.writer().map(drop)
+}
+
+#[inline(never)]
+fn pack_without_window<T, E: Encoding<T>, S: Sink>(value: &T, writer: &mut BitWriter<S>) -> Result<(), EncodeError> {
+    pack_with::<T, E, S>(value, writer)
 }
 
 /// Hands out fields from a reader, and checks for the end once after a run of them.

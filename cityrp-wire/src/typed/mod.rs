@@ -7,7 +7,8 @@ pub(crate) mod encoding;
 pub(crate) mod fuse;
 mod numbers;
 
-use self::fuse::{Packer, Unpacker};
+use self::encoding::Own;
+use self::fuse::{Packer, Unpacker, pack_whole};
 use crate::{BitReader, BitWriter, DecodeError, Descriptor, EncodeError, Layout, Sink};
 
 /// A type that packs into bits and describes itself. Derive it; for a format of your own, see [`CustomCodec`].
@@ -66,10 +67,10 @@ pub trait CustomCodec<T> {
 }
 
 /// Packs `value` into `buffer` and returns the bytes used. The rest of `buffer` is scratch space.
-#[inline]
+#[inline(always)]
 pub fn to_slice<'a, T: Codec>(value: &T, buffer: &'a mut [u8]) -> Result<&'a [u8], EncodeError> {
     let mut writer = BitWriter::new(buffer);
-    Packer::run(&mut writer, |packer| value.pack(packer))?;
+    pack_whole::<T, Own, _>(value, &mut writer)?;
     let len = writer.bit_len().div_ceil(8);
     Ok(&buffer[..len])
 }

@@ -3,6 +3,7 @@
 mod bit_io;
 mod codecs;
 mod derived;
+mod word_edges;
 
 use proptest::test_runner::{Config, RngSeed};
 
