@@ -57,7 +57,7 @@ impl<'a> BitStr<'a> {
 }
 
 impl PartialEq for BitStr<'_> {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         self.len == other.len
             && match (self.as_word(), other.as_word()) {

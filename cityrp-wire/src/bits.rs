@@ -13,22 +13,44 @@ pub struct Bits(Repr);
 
 #[derive(Clone)]
 enum Repr {
-    Inline { len: u8, bytes: [u8; INLINE_BYTES] },
+    Inline { len: u8, bytes: Aligned },
     Heap { spare_bits: u8, bytes: Box<[u8]> },
 }
 
+/// Aligned so that moving a value copies whole words.
+#[derive(Clone)]
+#[repr(align(8))]
+struct Aligned([u8; INLINE_BYTES]);
+
 impl Bits {
+    /// `word` has no bits above its first `len`.
+    #[inline(always)]
+    pub(crate) fn from_word(word: u64, len: u8) -> Self {
+        Self(Repr::Inline { len, bytes: Aligned(u128::from(word).to_le_bytes()) })
+    }
+
+    #[inline(never)]
+    fn from_long(bits: BitStr<'_>) -> Self {
+        let source = bits.as_bytes();
+        if source.len() > INLINE_BYTES {
+            return Self(Repr::Heap { spare_bits: (source.len() * 8 - bits.len) as u8, bytes: source.into() });
+        }
+        let mut bytes = [0; INLINE_BYTES];
+        bytes[..source.len()].copy_from_slice(source);
+        Self(Repr::Inline { len: bits.len as u8, bytes: Aligned(bytes) })
+    }
+
     /// The bits, borrowed.
-    #[inline]
+    #[inline(always)]
     pub fn as_bit_str(&self) -> BitStr<'_> {
         match &self.0 {
-            Repr::Inline { len, bytes } => BitStr { bytes, len: usize::from(*len) },
+            Repr::Inline { len, bytes: Aligned(bytes) } => BitStr { bytes, len: usize::from(*len) },
             Repr::Heap { spare_bits, bytes } => BitStr { bytes, len: bytes.len() * 8 - usize::from(*spare_bits) },
         }
     }
 
     /// Replaces the bits, in the same allocation if they are as many as before.
-    #[inline]
+    #[inline(always)]
     pub fn assign(&mut self, bits: BitStr<'_>) {
         let same_len = self.as_bit_str().len == bits.len;
         match &mut self.0 {
@@ -39,18 +61,12 @@ impl Bits {
 }
 
 impl From<BitStr<'_>> for Bits {
-    #[inline]
+    #[inline(always)]
     fn from(bits: BitStr<'_>) -> Self {
-        if let Some(word) = bits.as_word() {
-            return Self(Repr::Inline { len: bits.len as u8, bytes: u128::from(word).to_le_bytes() });
+        match bits.as_word() {
+            Some(word) => Self::from_word(word, bits.len as u8),
+            None => Self::from_long(bits),
         }
-        let source = bits.as_bytes();
-        if source.len() > INLINE_BYTES {
-            return Self(Repr::Heap { spare_bits: (source.len() * 8 - bits.len) as u8, bytes: source.into() });
-        }
-        let mut bytes = [0; INLINE_BYTES];
-        bytes[..source.len()].copy_from_slice(source);
-        Self(Repr::Inline { len: bits.len as u8, bytes })
     }
 }
 

@@ -4,8 +4,9 @@ use alloc::vec::Vec;
 
 use bytes::Bytes;
 
+use super::out::golomb_field;
 use super::{Fields, Format, FrameError, Item, Kind, Out, Place, ToClient};
-use crate::{BitStr, DecodeError, Fault, limits};
+use crate::{BitStr, Bits, DecodeError, Fault, limits};
 
 /// Places and var ids ascend, and travel as gaps in exp-Golomb code of this order.
 const GAP_ORDER: u32 = 2;
@@ -44,6 +45,32 @@ pub struct Batch<'a> {
     pub sets: &'a [Entry<'a>],
 }
 
+/// The sets on one place, encoded once for the Batches of many clients.
+#[derive(Clone, Debug)]
+pub struct SetGroup {
+    place: Place,
+    /// The room that its entries would claim.
+    cost: usize,
+    body: Bits,
+}
+
+impl SetGroup {
+    /// `None` if there are no entries. They are on one place, and their ids ascend.
+    pub fn new(format: &Format, entries: &[Entry<'_>], scratch: &mut Out) -> Option<Self> {
+        let place = entries.first()?.place;
+        scratch.clear();
+        write_group(scratch, format, entries);
+        let cost = HEAD_BITS + entries.iter().map(Entry::cost).sum::<usize>();
+        Some(Self { place, cost, body: scratch.as_bit_str().into() })
+    }
+}
+
+impl Entry<'_> {
+    fn cost(&self) -> usize {
+        self.value.len() + GAP_BITS
+    }
+}
+
 /// The room left in a message. The first thing always fits, however large it is.
 struct Room {
     bits: usize,
@@ -52,6 +79,11 @@ struct Room {
 }
 
 impl Room {
+    fn new(split_bytes: usize) -> Self {
+        let bits = (8 * split_bytes.min(limits::MESSAGE_BYTES)).saturating_sub(TAIL_BITS + 8);
+        Self { bits, used: false, full: false }
+    }
+
     /// Splits off as many of `items` as fit.
     fn fill<'i, T>(&mut self, items: &mut &'i [T], mut cost: impl FnMut(&T) -> usize) -> &'i [T] {
         let mut count = 0;
@@ -71,7 +103,7 @@ impl Room {
         let mut place = None;
         self.fill(entries, |entry| {
             let starts_group = place.replace(entry.place) != Some(entry.place);
-            entry.value.len() + GAP_BITS + if starts_group { HEAD_BITS } else { 0 }
+            entry.cost() + if starts_group { HEAD_BITS } else { 0 }
         })
     }
 }
@@ -88,20 +120,53 @@ impl Batch<'_> {
     /// Emits the changes as messages of at most `split_bytes`, but for a value that is larger by itself.
     pub fn write(mut self, format: &Format, split_bytes: usize, out: &mut Out, mut emit: impl FnMut(Bytes)) {
         while !self.is_empty() {
-            let bits = (8 * split_bytes.min(limits::MESSAGE_BYTES)).saturating_sub(TAIL_BITS + 8);
-            let mut room = Room { bits, used: false, full: false };
-            let part = Batch {
-                removals: room.fill(&mut self.removals, |_| GAP_BITS),
-                creations: room.fill(&mut self.creations, |_| HEAD_BITS),
-                clears: room.fill_entries(&mut self.clears),
-                sets: room.fill_entries(&mut self.sets),
-            };
-            part.write_part(format, self.is_empty(), out);
+            let part = self.split_off(&mut Room::new(split_bytes));
+            part.write_head(format, self.is_empty(), out);
+            write_groups(out, format, part.sets);
             emit(out.to_bytes());
         }
     }
 
-    fn write_part(&self, format: &Format, last: bool, out: &mut Out) {
+    /// As [`write`](Self::write), for a Batch whose sets are all in `groups`, which ascend.
+    ///
+    /// False, with nothing emitted, unless it all fits one message.
+    pub fn write_spliced<'g>(
+        mut self,
+        groups: impl Iterator<Item = &'g SetGroup> + Clone,
+        format: &Format,
+        split_bytes: usize,
+        out: &mut Out,
+        emit: impl FnOnce(Bytes),
+    ) -> bool {
+        debug_assert!(self.sets.is_empty());
+        let (mut room, cost) = (Room::new(split_bytes), groups.clone().map(|group| group.cost).sum::<usize>());
+        let part = self.split_off(&mut room);
+        let fits = !room.full && cost <= room.bits;
+        if fits && (part.has_rare() || cost != 0) {
+            part.write_head(format, true, out);
+            let mut next = 0;
+            for SetGroup { place, body, .. } in groups {
+                out.headed(golomb_field(place.0 + 1 - next, GAP_ORDER), body.as_bit_str());
+                next = place.0 + 1;
+            }
+            out.golomb(0, GAP_ORDER);
+            emit(out.to_bytes());
+        }
+        fits
+    }
+
+    /// Takes out as much as fits.
+    fn split_off(&mut self, room: &mut Room) -> Self {
+        Batch {
+            removals: room.fill(&mut self.removals, |_| GAP_BITS),
+            creations: room.fill(&mut self.creations, |_| HEAD_BITS),
+            clears: room.fill_entries(&mut self.clears),
+            sets: room.fill_entries(&mut self.sets),
+        }
+    }
+
+    /// All that comes before the sets.
+    fn write_head(&self, format: &Format, last: bool, out: &mut Out) {
         out.begin(Kind::Batch);
         out.flag(last);
         out.flag(self.has_rare());
@@ -118,7 +183,6 @@ impl Batch<'_> {
             );
             write_groups(out, format, self.clears);
         }
-        write_groups(out, format, self.sets);
     }
 }
 
@@ -140,19 +204,21 @@ fn write_places<T>(
 }
 
 fn write_groups(out: &mut Out, format: &Format, entries: &[Entry<'_>]) {
-    let write_group = |out: &mut Out, group: &[Entry<'_>]| {
-        if format.external && group[0].place.is_player(format.layout) {
-            out.user_id(format, group[0].user_id);
-        }
-        out.golomb(group.len() as u32 - 1, 0);
-        let mut next = 0;
-        for entry in group {
-            out.golomb(u32::from(entry.id) - next, GAP_ORDER);
-            next = u32::from(entry.id) + 1;
-            out.bits(entry.value);
-        }
-    };
-    write_places(out, entries.chunk_by(|a, b| a.place == b.place), |group| group[0].place, write_group);
+    let groups = entries.chunk_by(|a, b| a.place == b.place);
+    write_places(out, groups, |group| group[0].place, |out, group| write_group(out, format, group));
+}
+
+#[inline(always)]
+fn write_group(out: &mut Out, format: &Format, group: &[Entry<'_>]) {
+    if format.external && group[0].place.is_player(format.layout) {
+        out.user_id(format, group[0].user_id);
+    }
+    out.golomb(group.len() as u32 - 1, 0);
+    let mut next = 0;
+    for entry in group {
+        out.headed(golomb_field(u32::from(entry.id) - next, GAP_ORDER), entry.value);
+        next = u32::from(entry.id) + 1;
+    }
 }
 
 pub(super) fn read<'a>(

@@ -9,6 +9,7 @@ use crate::{BitReader, DecodeError, Fault, Layout};
 
 /// The most zeros that start an exp-Golomb code.
 const GOLOMB_ZEROS: u32 = 20;
+const VALUE_BITS: usize = 8 * crate::limits::VALUE_BYTES;
 
 /// A field that was read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +41,7 @@ impl<'a, 'n> Fields<'a, 'n> {
     pub fn note(&mut self, name: &'static str, start: usize, number: u64) -> Span {
         let span = Span { start: start as u32, end: self.reader.position() as u32 };
         if let Some(notes) = &mut self.notes {
-            notes.push(Note { span, name, number });
+            push_note(notes, name, span, number);
         }
         span
     }
@@ -52,7 +53,7 @@ impl<'a, 'n> Fields<'a, 'n> {
     }
 
     /// A number in 0 to 32 bits.
-    #[inline]
+    #[inline(always)]
     pub fn uint(&mut self, name: &'static str, bits: u32) -> Result<u32, DecodeError> {
         let start = self.reader.position();
         let value = self.reader.take(bits)?;
@@ -63,7 +64,7 @@ impl<'a, 'n> Fields<'a, 'n> {
     }
 
     /// A number that `convert` must take.
-    #[inline]
+    #[inline(always)]
     pub fn checked<T>(
         &mut self,
         name: &'static str,
@@ -82,7 +83,7 @@ impl<'a, 'n> Fields<'a, 'n> {
     }
 
     /// One bit.
-    #[inline]
+    #[inline(always)]
     pub fn flag(&mut self, name: &'static str) -> Result<bool, DecodeError> {
         Ok(self.uint(name, 1)? == 1)
     }
@@ -129,11 +130,13 @@ impl<'a, 'n> Fields<'a, 'n> {
         self.uint("user id", format.layout.user_id_bits())
     }
 
+    #[inline(always)]
     pub(super) fn class(&mut self, format: &Format) -> Result<u16, DecodeError> {
         let known = |class| (class as usize <= format.class_count).then_some(class as u16);
         self.checked("class", format.class_bits(), Fault::OutOfRange, known)
     }
 
+    #[inline(always)]
     pub(super) fn index_header(&mut self, format: &Format) -> Result<(Place, Option<u32>), DecodeError> {
         if !self.flag("has index")? {
             return Ok((Place::GLOBALS, None));
@@ -145,12 +148,30 @@ impl<'a, 'n> Fields<'a, 'n> {
         Ok((place, is_player.then(|| self.user_id(format)).transpose()?))
     }
 
+    #[inline(always)]
     pub(super) fn var_id(&mut self, format: &Format) -> Result<u32, DecodeError> {
         self.uint("var", format.id_bits)
     }
 
+    /// A shortcut for the usual var entry: a plain value of a stored var, with an id of at least `lowest`.
+    ///
+    /// For anything else, faults included, it reads nothing.
+    #[inline(always)]
+    pub(super) fn plain_entry(&mut self, format: &Format, place: Place, lowest: u32) -> Option<(u16, Span)> {
+        let head = self.reader.peek_at(self.reader.position);
+        let (id, is_nil) = ((head & mask(format.id_bits)) as u32, head >> format.id_bits & 1 == 1);
+        let bits = format.var(id, 0, place, |var| !var.no_sync).ok()?.plain_bits?;
+        let start = self.reader.position + format.id_bits as usize + 1;
+        let is_whole = (1..=VALUE_BITS).contains(&bits) && start + bits <= self.reader.end;
+        if is_nil || id < lowest || !is_whole || self.notes.is_some() {
+            return None;
+        }
+        self.reader.position = start + bits;
+        Some((id as u16, Span { start: start as u32, end: self.reader.position as u32 }))
+    }
+
     /// The part of a var entry after its id.
-    #[inline]
+    #[inline(always)]
     pub(super) fn nil_or_value(&mut self, id: u32, var: &VarFormat) -> Result<Option<Span>, FrameError> {
         if self.flag("is nil").map_err(of_var(id))? { Ok(None) } else { self.value(id, var) }
     }
@@ -158,17 +179,33 @@ impl<'a, 'n> Fields<'a, 'n> {
     /// Checks a value and passes over it. One that is nil is a clear.
     #[inline(always)]
     pub(super) fn value(&mut self, id: u32, var: &VarFormat) -> Result<Option<Span>, FrameError> {
-        let start = self.reader;
+        let start = self.reader.position();
         match var.plain_bits {
-            Some(bits) if bits <= start.remaining() => self.reader.position += bits,
-            _ => var.codec.skip(&mut self.reader).map_err(of_var(id))?,
+            // A plain value that takes any bits is never nil.
+            Some(bits @ 1..=VALUE_BITS) if bits <= self.reader.remaining() => {
+                self.reader.position += bits;
+                Ok(Some(self.note("value", start, id.into())))
+            }
+            _ => self.value_by_codec(id, var),
         }
-        if self.reader.position() - start.position() > 8 * crate::limits::VALUE_BYTES {
+    }
+
+    #[inline(never)]
+    fn value_by_codec(&mut self, id: u32, var: &VarFormat) -> Result<Option<Span>, FrameError> {
+        let start = self.reader;
+        var.codec.skip(&mut self.reader).map_err(of_var(id))?;
+        if self.reader.position() - start.position() > VALUE_BITS {
             return Err(of_var(id)(start.error(Fault::TooLong)));
         }
         let span = self.note("value", start.position(), id.into());
         Ok((!var.codec.is_nil_at(start)).then_some(span))
     }
+}
+
+#[cold]
+#[inline(never)]
+fn push_note(notes: &mut Vec<Note>, name: &'static str, span: Span, number: u64) {
+    notes.push(Note { span, name, number });
 }
 
 fn of_var(id: u32) -> impl Fn(DecodeError) -> FrameError {

@@ -11,15 +11,15 @@ mod resync;
 
 use alloc::vec::Vec;
 
-pub use batch::{Batch, Creation, Entry};
+pub use batch::{Batch, Creation, Entry, SetGroup};
 pub use codec::{read_descriptor, write_descriptor};
 pub use control::*;
 pub use fields::{Fields, Note};
 pub use out::Out;
 pub use resync::{GroupMode, ResyncWriter, update};
 
-use crate::width::index_bits;
-use crate::{BitReader, DecodeError, Descriptor, Fault, Layout, limits};
+use crate::width::{WORD_BITS, index_bits, mask, peek};
+use crate::{BitReader, Bits, DecodeError, Descriptor, Fault, Layout, limits};
 
 /// The version that this crate speaks.
 pub const VERSION: u8 = 1;
@@ -151,6 +151,7 @@ impl Format {
     }
 
     /// Class 0 is none, so a manifest without classes spends no bits on them.
+    #[inline]
     fn class_bits(&self) -> u32 {
         usize::BITS - self.class_count.leading_zeros()
     }
@@ -169,6 +170,13 @@ impl Span {
     #[inline]
     pub fn reader(self, message: &[u8], layout: Layout) -> BitReader<'_> {
         BitReader::over(message, self.start as usize, self.end as usize, layout)
+    }
+
+    /// A copy of the value, if it is short enough for one load.
+    #[inline(always)]
+    pub fn short_bits(self, message: &[u8]) -> Option<Bits> {
+        let len = self.end - self.start;
+        (len <= WORD_BITS).then(|| Bits::from_word(peek(message, self.start as usize) & mask(len), len as u8))
     }
 }
 

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use bytes::Bytes;
 
 use super::{Format, Kind, Place};
-use crate::width::mask;
+use crate::width::{WORD_BITS, mask};
 use crate::{BitStr, BitWriter, unsigned_bits, wrap_user_id};
 
 /// A growing buffer for fields that are known to be valid, so that no write can fail.
@@ -25,8 +25,12 @@ impl Out {
         out
     }
 
-    pub(super) fn begin(&mut self, kind: Kind) {
+    pub(super) fn clear(&mut self) {
         self.0.clear();
+    }
+
+    pub(super) fn begin(&mut self, kind: Kind) {
+        self.clear();
         self.uint(kind as u32, Kind::BITS);
     }
 
@@ -37,6 +41,7 @@ impl Out {
     }
 
     /// What was written.
+    #[inline]
     pub fn as_bit_str(&self) -> BitStr<'_> {
         self.0.as_bit_str()
     }
@@ -81,37 +86,59 @@ impl Out {
         self.0.write_bits(bits).ok();
     }
 
-    /// Exp-Golomb code: as many zeros as the number has extra bits, a one, and its low bits.
     #[inline(always)]
     pub(super) fn golomb(&mut self, value: u32, order: u32) {
-        let shifted = u64::from(value) + (1 << order);
-        let low_bits = unsigned_bits(shifted) - 1;
-        let zeros = low_bits - order;
-        self.0.put(((shifted & mask(low_bits)) << 1 | 1) << zeros, zeros + 1 + low_bits).ok();
+        let (code, bits) = golomb_field(value, order);
+        self.0.put(code, bits).ok();
     }
 
     pub(super) fn user_id(&mut self, format: &Format, user_id: u32) {
         self.uint(wrap_user_id(user_id, format.layout), format.layout.user_id_bits());
     }
 
+    #[inline(always)]
     pub(super) fn index_header(&mut self, format: &Format, place: Place, user_id: u32) {
-        self.flag(place != Place::GLOBALS);
-        let Some(index) = place.index() else { return };
+        let Some(index) = place.index() else { return self.flag(false) };
         let is_player = format.layout.is_player(index);
-        self.flag(is_player);
+        let index_bits = if is_player { format.layout.player_bits() } else { format.layout.entity_bits() };
+        self.uint(1 | u32::from(is_player) << 1 | index << 2, 2 + index_bits);
         if is_player {
-            self.uint(index, format.layout.player_bits());
             self.user_id(format, user_id);
-        } else {
-            self.uint(index, format.layout.entity_bits());
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn var_entry(&mut self, format: &Format, id: u16, value: Option<BitStr<'_>>) {
-        self.uint(u32::from(id) | u32::from(value.is_none()) << format.id_bits, format.id_bits + 1);
-        if let Some(value) = value {
-            self.bits(value);
+        match value {
+            Some(value) => self.headed((id.into(), format.id_bits + 1), value),
+            None => self.uint(u32::from(id) | 1 << format.id_bits, format.id_bits + 1),
         }
     }
+
+    /// A field and then a value, in one store if they fit a word.
+    #[inline(always)]
+    pub(super) fn headed(&mut self, (head, head_bits): (u64, u32), value: BitStr<'_>) {
+        match value.as_word() {
+            Some(word) if head_bits + value.len() as u32 <= WORD_BITS => {
+                self.0.put(head | word << head_bits, head_bits + value.len() as u32).ok();
+            }
+            _ => self.headed_long(head, head_bits, value.bytes, value.len),
+        }
+    }
+
+    /// It takes the value in parts, which the caller can then keep in registers.
+    #[inline(never)]
+    fn headed_long(&mut self, head: u64, head_bits: u32, bytes: &[u8], len: usize) {
+        self.0.put(head, head_bits).ok();
+        self.bits(BitStr { bytes, len });
+    }
+}
+
+/// Exp-Golomb code and its width: as many zeros as the number has extra bits, a one, and its low bits.
+#[inline(always)]
+pub(super) fn golomb_field(value: u32, order: u32) -> (u64, u32) {
+    let shifted = u64::from(value) + (1 << order);
+    let low_bits = unsigned_bits(shifted) - 1;
+    let zeros = low_bits - order;
+    (((shifted & mask(low_bits)) << 1 | 1) << zeros, zeros + 1 + low_bits)
 }

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use bytes::Bytes;
 
-use super::{Creation, Fields, Format, FrameError, Item, Kind, Out, Place, ToClient};
+use super::{Creation, Fields, Format, FrameError, Item, Kind, Out, Place, Span, ToClient};
 use crate::{BitStr, DecodeError, Fault, limits};
 
 /// An upper bound on what a group takes besides its entries, with the end of the message.
@@ -41,6 +41,7 @@ impl ResyncWriter {
     }
 
     /// The bytes that are gathered and not yet emitted.
+    #[inline]
     pub fn pending_bytes(&self) -> usize {
         if self.open { self.out.bit_len().div_ceil(8) } else { 0 }
     }
@@ -63,19 +64,14 @@ impl ResyncWriter {
             {
                 (count, bits) = (count + 1, more);
             }
-            if self.open && self.out.bit_len() + bits > 8 * split_bytes.min(limits::MESSAGE_BYTES) {
-                self.finish(false, emit);
-            }
-            self.open();
-            let out = &mut self.out;
-            out.flag(true);
-            out.index_header(format, subject.place, subject.user_id);
-            out.uint(mode as u32, 2);
-            if mode == GroupMode::Creation && !subject.place.is_player(format.layout) {
-                out.uint(subject.class.into(), format.class_bits());
-            }
-            out.golomb(count as u32, 0);
-            entries[..count].iter().for_each(|&(id, value)| out.var_entry(format, id, value));
+            self.sized_group(
+                format,
+                split_bytes,
+                (subject, mode),
+                (count, bits),
+                entries[..count].iter().copied(),
+                emit,
+            );
             (entries, mode) = (&entries[count..], GroupMode::Partial);
             if entries.is_empty() {
                 return;
@@ -83,6 +79,41 @@ impl ResyncWriter {
         }
     }
 
+    /// The room that a group of `count` values with `value_bits` in all claims, if it fits one message.
+    #[inline]
+    pub fn size_of(format: &Format, count: usize, value_bits: usize) -> Option<(usize, usize)> {
+        let bits = HEAD_BITS + count * (format.id_bits as usize + 1) + value_bits;
+        (bits <= 8 * limits::MESSAGE_BYTES).then_some((count, bits))
+    }
+
+    /// As [`group`](Self::group), for entries whose [size](Self::size_of) is known.
+    #[inline(always)]
+    pub fn sized_group<'v>(
+        &mut self,
+        format: &Format,
+        split_bytes: usize,
+        (subject, mode): (Creation, GroupMode),
+        (count, bits): (usize, usize),
+        entries: impl Iterator<Item = VarEntry<'v>>,
+        emit: &mut impl FnMut(Bytes),
+    ) {
+        if self.open && self.out.bit_len() + bits > 8 * split_bytes.min(limits::MESSAGE_BYTES) {
+            self.finish(false, emit);
+        }
+        self.open();
+        let out = &mut self.out;
+        out.flag(true);
+        out.index_header(format, subject.place, subject.user_id);
+        let has_class = mode == GroupMode::Creation && !subject.place.is_player(format.layout);
+        let (class, class_bits) = if has_class { (subject.class, format.class_bits()) } else { (0, 0) };
+        out.uint(mode as u32 | u32::from(class) << 2, 2 + class_bits);
+        out.golomb(count as u32, 0);
+        for (id, value) in entries {
+            out.var_entry(format, id, value);
+        }
+    }
+
+    #[inline]
     fn open(&mut self) {
         if !core::mem::replace(&mut self.open, true) {
             self.out.begin(Kind::Resync);
@@ -118,17 +149,31 @@ pub(super) fn read_resync<'a>(
         items.push(Item::Group { place, user_id, complete: mode != GroupMode::Partial });
         let mut next = 0;
         for _ in 0..fields.count(0)? {
-            let start = fields.reader.position();
-            let id = fields.var_id(format)?;
-            let var = format.var(id, start, place, |var| !var.no_sync)?;
-            if id < next {
-                return Err(FrameError { error: DecodeError::new(Fault::OutOfOrder, start), var: Some(id as u16) });
-            }
-            items.push(Item::Entry { id: id as u16, value: fields.nil_or_value(id, var)? });
-            next = id + 1;
+            let (id, value) = match fields.plain_entry(format, place, next) {
+                Some((id, value)) => (id, Some(value)),
+                None => read_entry(format, fields, place, next)?,
+            };
+            items.push(Item::Entry { id, value });
+            next = u32::from(id) + 1;
         }
     }
     Ok(ToClient::Resync { bootstrap_end: fields.flag("bootstrap end")? })
+}
+
+#[inline(never)]
+fn read_entry(
+    format: &Format,
+    fields: &mut Fields<'_, '_>,
+    place: Place,
+    lowest: u32,
+) -> Result<(u16, Option<Span>), FrameError> {
+    let start = fields.reader.position();
+    let id = fields.var_id(format)?;
+    let var = format.var(id, start, place, |var| !var.no_sync)?;
+    if id < lowest {
+        return Err(FrameError { error: DecodeError::new(Fault::OutOfOrder, start), var: Some(id as u16) });
+    }
+    Ok((id as u16, fields.nil_or_value(id, var)?))
 }
 
 /// An Update, which carries one event.
