@@ -1,10 +1,13 @@
 //! Live changes: one Batch for each client, encoded once for all that are owed the same.
 
+mod splice;
+
 use alloc::vec::Vec;
 
 use cityrp_wire::Bytes;
 use cityrp_wire::frame::{Batch, Creation, Entry, Place};
 
+use self::splice::Splicer;
 use super::connection::{Connection, Connections};
 use super::emit::Emissions;
 use super::flush::{Flush, is_owner};
@@ -55,6 +58,15 @@ struct Shared {
     reuses: u64,
 }
 
+/// What the first client that needs it has encoded, for those that follow.
+#[derive(Default)]
+struct Encoded<'a> {
+    shared: Option<Shared>,
+    splicer: Option<Splicer<'a>>,
+    /// Splicing pays only from the second client on.
+    has_listed: bool,
+}
+
 impl<'a> Flush<'a> {
     pub(super) fn send_changes(
         &mut self,
@@ -63,18 +75,21 @@ impl<'a> Flush<'a> {
         changed: &[(Place, u16)],
         emissions: &mut Emissions,
     ) {
-        let (sorted, mut lists, mut shared) = (self.sort(changed), Lists::default(), None);
+        let (sorted, mut lists, mut encoded) = (self.sort(changed), Lists::default(), Encoded::default());
         let is_quiet = spawned.is_empty() && changed.is_empty();
         for link in connections.iter_mut().filter(|link| link.is_ready()) {
             if is_quiet && emissions.is_empty() && link.view.gone.is_empty() {
                 continue;
             }
             let late_events = self.send_early_events(link, emissions);
-            self.send_batch(link, spawned, &sorted, &mut lists, &mut shared);
+            self.send_batch(link, spawned, &sorted, &mut lists, &mut encoded);
             self.send_late_events(link, emissions, &late_events);
         }
-        if let Some(Shared { reuses, .. }) = shared {
+        if let Some(Shared { reuses, .. }) = encoded.shared {
             self.count_bits(sorted.common.iter().map(|change| &change.entry), reuses);
+        }
+        for (entries, recipients) in encoded.splicer.iter().flat_map(Splicer::sent) {
+            self.count_bits(entries.iter(), recipients);
         }
         emissions.clear();
     }
@@ -106,7 +121,7 @@ impl<'a> Flush<'a> {
         spawned: &[Entity],
         sorted: &Sorted<'a>,
         lists: &mut Lists<'a>,
-        shared: &mut Option<Shared>,
+        Encoded { shared, splicer, has_listed }: &mut Encoded<'a>,
     ) {
         self.list_entities(link, spawned, lists);
         self.list_personal(link, sorted, lists);
@@ -123,7 +138,17 @@ impl<'a> Flush<'a> {
             shared.reuses += 1;
             return;
         }
-        self.list_common(link, sorted, lists);
+        // An owner gets its claims even when out of its own range.
+        let is_in_own_range = || link.view.flags(link.player.place()) & (UNSEEN | UNHEARD) == 0;
+        if link.is_current() && !is_plain && !has_personal && is_in_own_range() && core::mem::replace(has_listed, true)
+        {
+            let splicer = splicer.get_or_insert_with(|| Splicer::new(self.format, &sorted.common, self.batch_buffer));
+            if self.send_spliced(link, splicer, lists) {
+                return;
+            }
+            lists.clears.clear();
+        }
+        self.list_common(link, &sorted.common, lists);
         if !link.is_current() {
             return lists.clears.iter().chain(&lists.sets).for_each(|entry| link.view.mark_stale(entry.place));
         }
@@ -150,6 +175,19 @@ impl<'a> Flush<'a> {
                 link.outbox.push(message);
             },
         );
+    }
+
+    /// False, with nothing sent, if the Batch needs more than one message.
+    fn send_spliced(&mut self, link: &mut Connection, splicer: &mut Splicer<'a>, lists: &mut Lists<'a>) -> bool {
+        self.list_common(link, &splicer.clears, lists);
+        let Lists { removals, creations, clears, .. } = &*lists;
+        let (rare, groups) = (Batch { removals, creations, clears, sets: &[] }, splicer.choose(&mut link.view));
+        let emit = |message| link.outbox.push(message);
+        let fits = rare.write_spliced(groups, self.format, self.config.split_bytes, self.batch_buffer, emit);
+        if fits {
+            splicer.count_chosen();
+        }
+        fits
     }
 
     fn list_entities(&self, link: &mut Connection, spawned: &[Entity], lists: &mut Lists<'a>) {
@@ -209,9 +247,9 @@ impl<'a> Flush<'a> {
         }
     }
 
-    fn list_common(&self, link: &mut Connection, sorted: &Sorted<'a>, lists: &mut Lists<'a>) {
+    fn list_common(&self, link: &mut Connection, changes: &[Changed<'a>], lists: &mut Lists<'a>) {
         let own = link.player.place();
-        for &Changed { entry, sense } in &sorted.common {
+        for &Changed { entry, sense } in changes {
             let flags = link.view.flags(entry.place);
             if flags & KNOWN == 0 {
                 continue;

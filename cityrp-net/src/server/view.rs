@@ -7,7 +7,6 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::ops::RangeInclusive;
 
-use bitvec::vec::BitVec;
 use cityrp_wire::frame::Place;
 
 use crate::world::Remap;
@@ -24,8 +23,8 @@ pub(super) struct View {
     flags: Vec<u8>,
     /// How many places are unseen or unheard.
     pub(super) out_of_range: usize,
-    /// Places whose whole state is due.
-    stale: BitVec,
+    /// Places whose whole state is due, 64 to a word. A `BitVec` would slow a join down.
+    stale: Vec<u64>,
     pub(super) stale_count: usize,
     /// Where the sweep over `stale` stands. It never jumps back, so a busy place cannot starve the rest.
     cursor: usize,
@@ -41,8 +40,11 @@ pub(super) fn vars_of(place: Place) -> RangeInclusive<(Place, u16)> {
     (place, 0)..=(place, u16::MAX)
 }
 
+#[inline(always)]
 fn remove_all_of(set: &mut BTreeSet<(Place, u16)>, place: Place) {
-    while let Some(&entry) = set.range(vars_of(place)).next() {
+    while !set.is_empty()
+        && let Some(&entry) = set.range(vars_of(place)).next()
+    {
         set.remove(&entry);
     }
 }
@@ -64,31 +66,45 @@ impl View {
         self.flags[place.0 as usize] |= MISSED;
     }
 
+    /// The flags by place, for noting many misses at once. Places past the end have none.
+    pub(super) fn flags_mut(&mut self) -> &mut [u8] {
+        &mut self.flags
+    }
+
+    #[inline(always)]
     pub(super) fn set_flags(&mut self, place: Place, mask: u8, on: bool) {
         let (at, old) = (place.0 as usize, self.flags(place));
         let new = if on { old | mask } else { old & !mask };
         if new != old {
-            self.flags.resize(self.flags.len().max(at + 1), 0);
+            if self.flags.len() <= at {
+                self.flags.resize((at + 1).next_multiple_of(64), 0);
+            }
             self.flags[at] = new;
             let is_out = |flags: u8| usize::from(flags & (UNSEEN | UNHEARD) != 0);
             self.out_of_range = self.out_of_range + is_out(new) - is_out(old);
         }
     }
 
+    #[inline]
     pub(super) fn is_stale(&self, place: Place) -> bool {
-        self.stale_count != 0 && self.stale.get(place.0 as usize).is_some_and(|stale| *stale)
+        self.stale.get(place.0 as usize / 64).is_some_and(|word| word >> (place.0 % 64) & 1 == 1)
     }
 
+    #[inline]
     pub(super) fn mark_stale(&mut self, place: Place) {
-        let at = place.0 as usize;
-        self.stale.resize(self.stale.len().max(at + 1), false);
-        self.stale_count += usize::from(!self.stale.replace(at, true));
+        let at = place.0 as usize / 64;
+        if self.stale.len() <= at {
+            self.stale.resize(at + 1, 0);
+        }
+        self.stale_count += usize::from(!self.is_stale(place));
+        self.stale[at] |= 1 << (place.0 % 64);
     }
 
     /// Notes that the client is getting the whole state of `place`, or has no more use for it.
+    #[inline(always)]
     pub(super) fn clear_marks(&mut self, place: Place) {
         if self.is_stale(place) {
-            self.stale.set(place.0 as usize, false);
+            self.stale[place.0 as usize / 64] &= !(1 << (place.0 % 64));
             self.stale_count -= 1;
         }
         remove_all_of(&mut self.marks, place);
@@ -96,13 +112,17 @@ impl View {
     }
 
     /// The next stale place. `None` ends a sweep, and the next call starts another.
+    #[inline(always)]
     pub(super) fn next_stale(&mut self) -> Option<Place> {
         // A drain that only a secret's mark has caused must not move the cursor, or the later order would betray it.
         if self.stale_count == 0 {
             return None;
         }
-        let found =
-            self.stale.get(self.cursor..).and_then(|ahead| ahead.first_one()).map(|offset| self.cursor + offset);
+        let first = self.cursor / 64;
+        let found = self.stale.iter().enumerate().skip(first).find_map(|(at, &word)| {
+            let ahead = if at == first { word & u64::MAX << (self.cursor % 64) } else { word };
+            (ahead != 0).then(|| 64 * at + ahead.trailing_zeros() as usize)
+        });
         self.cursor = found.map_or(0, |at| at + 1);
         found.map(|at| Place(at as u32))
     }

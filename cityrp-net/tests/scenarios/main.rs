@@ -7,6 +7,7 @@ mod debounce;
 mod events;
 mod external;
 mod joining;
+mod splicing;
 mod typed;
 mod values;
 
