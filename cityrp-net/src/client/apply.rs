@@ -7,7 +7,7 @@ use cityrp_wire::{BitStr, BitWriter};
 
 use super::{Client, ClientEvent};
 use crate::world::{Payload, Writer};
-use crate::{Entity, Notice, World};
+use crate::{Entity, Notice, Var, World};
 
 /// Copies a value out of its message, so that it starts on a byte boundary.
 #[inline(always)]
@@ -42,20 +42,50 @@ impl Client {
     }
 
     #[inline(always)]
-    fn apply_group(&mut self, place: Place, complete: bool, message: &[u8], entries: &[Item], scratch: &mut Writer) {
+    fn apply_group(
+        &mut self,
+        place: Place,
+        complete: bool,
+        message: &[u8],
+        mut entries: &[Item],
+        scratch: &mut Writer,
+    ) {
         if complete {
-            let id_of = |item: &Item| if let Item::Entry { id, .. } = *item { id } else { 0 };
-            self.clear_where(place, |slot| entries.binary_search_by_key(&slot, id_of).is_err());
+            let is_empty = self.world.store.row_mut(place).cells.is_empty();
+            if !is_empty {
+                let id_of = |item: &Item| if let Item::Entry { id, .. } = *item { id } else { 0 };
+                self.clear_where(place, |slot| entries.binary_search_by_key(&slot, id_of).is_err());
+            }
             let cells = &mut self.world.store.row_mut(place).cells;
             cells.reserve_exact(entries.len().saturating_sub(cells.len()));
+            if is_empty && !self.config.report_all_changes && self.world.overlay.is_empty() {
+                entries = &entries[self.fill(place, message, entries)..];
+            }
         }
         for entry in entries {
             match *entry {
-                Item::Entry { id, value } => self.confirm(place, id, extract(message, value, scratch)),
+                Item::Entry { id, value } => match value.and_then(|span| span.short_bits(message)) {
+                    Some(bits) => self.confirm(place, id, Some(bits.as_bit_str())),
+                    None => self.confirm(place, id, extract(message, value, scratch)),
+                },
                 Item::Event { id, value } => self.announce(place, id, extract(message, value, scratch)),
                 _ => {}
             }
         }
+    }
+
+    /// Stores the leading entries that need no more than a copy, in an empty row. Returns how many there were.
+    #[inline(never)]
+    fn fill(&mut self, place: Place, message: &[u8], entries: &[Item]) -> usize {
+        let vars = self.world.schema.vars();
+        let is_simple = |var: &Var| !var.reports_changes() && !var.is_reference();
+        let values = entries.iter().map_while(|entry| match *entry {
+            Item::Entry { id, value: Some(span) } if is_simple(&vars[usize::from(id)]) => {
+                Some((id, span.short_bits(message)?))
+            }
+            _ => None,
+        });
+        self.world.store.fill(place, values)
     }
 
     pub(super) fn clear_where(&mut self, place: Place, is_cleared: impl Fn(u16) -> bool) {

@@ -8,10 +8,16 @@ use cityrp_wire::frame::{GroupMode, Place, ResyncWriter};
 use super::connection::{Connection, Connections};
 use super::flush::Flush;
 use super::view::{KNOWN, vars_of};
-use crate::Player;
 use crate::world::Row;
+use crate::{Audience, Player, Scope, Var};
 
 pub(super) type Entries<'a> = Vec<(u16, Option<BitStr<'a>>)>;
+
+/// Whether everyone may see the var, so that there is no need to ask.
+#[inline(always)]
+fn is_public(var: &Var) -> bool {
+    matches!(var.audience(), Audience::Broadcast | Audience::Pvs | Audience::Pas) && var.scope() != Scope::LocalPlayer
+}
 
 impl<'a> Flush<'a> {
     /// Serves the clients in turn from `cursor`, and leaves it at the first that the shared budget did not reach.
@@ -49,7 +55,9 @@ impl<'a> Flush<'a> {
             if let Some(&(place, _)) = link.view.marks.first() {
                 self.write_marked(link, place, &mut entries);
             } else if let Some(place) = link.view.next_stale() {
-                self.write_whole(link, place, &mut entries, |_, _| false);
+                if self.write_public(link, place).is_none() {
+                    self.write_whole(link, place, &mut entries, |_, _| false);
+                }
             } else if link.view.stale_count == 0 || link.is_bootstrapping {
                 ends_bootstrap = core::mem::take(&mut link.is_bootstrapping);
                 break;
@@ -82,6 +90,29 @@ impl<'a> Flush<'a> {
         if !entries.is_empty() {
             self.write_group(link, place, row, GroupMode::Partial, entries);
         }
+    }
+
+    /// [`write_whole`](Self::write_whole) straight from the row, if all of it is public and fits one message.
+    #[inline(never)]
+    fn write_public(&mut self, link: &mut Connection, place: Place) -> Option<()> {
+        let (row, vars) = (self.world.store.row(place)?, self.world.schema.vars());
+        let (mut count, mut value_bits) = (0, 0);
+        for (id, value) in row.values() {
+            is_public(&vars[usize::from(id)]).then_some(())?;
+            (count, value_bits) = (count + 1, value_bits + value.len());
+        }
+        let size = ResyncWriter::size_of(self.format, count, value_bits)?;
+        let mode = if link.view.knows(place) { GroupMode::Complete } else { GroupMode::Creation };
+        link.view.clear_marks(place);
+        link.view.set_flags(place, KNOWN, true);
+        let bits_sent = &mut *self.value_bits_sent;
+        let entries = row.values().map(|(id, value)| {
+            bits_sent[usize::from(id)] += value.len() as u64;
+            (id, Some(value))
+        });
+        let (subject, mut emit) = ((row.creation(place), mode), |message| link.outbox.push(message));
+        self.resync_writer.sized_group(self.format, self.config.split_bytes, subject, size, entries, &mut emit);
+        Some(())
     }
 
     /// Writes all that the client may see of the entity at `place`, but for the values that `withhold` picks.

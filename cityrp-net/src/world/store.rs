@@ -82,6 +82,7 @@ pub(crate) struct Store {
     pub(crate) bytes: usize,
 }
 
+#[inline]
 pub(super) fn weight(bits: BitStr<'_>) -> usize {
     size_of::<Cell>() + bits.len() / 8
 }
@@ -153,6 +154,17 @@ impl Store {
     pub(crate) fn references_to(&self, place: Place) -> Vec<(Place, u16)> {
         let all = (place, Place(0), 0)..=(place, Place(u32::MAX), u16::MAX);
         self.references.range(all).map(|&(_, holder, slot)| (holder, slot)).collect()
+    }
+
+    /// Gives an empty row its first values, which ascend by slot and are no references. Returns how many there were.
+    #[inline(always)]
+    pub(crate) fn fill(&mut self, place: Place, values: impl Iterator<Item = (u16, Bits)>) -> usize {
+        let cells = &mut self.rows[place.0 as usize].cells;
+        for (slot, bits) in values {
+            self.bytes += weight(bits.as_bit_str());
+            cells.push(Cell { slot, dirty: false, value: Some(bits) });
+        }
+        cells.len()
     }
 
     /// Sets or clears a value on an occupied place, unless it is that already.
