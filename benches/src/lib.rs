@@ -1,0 +1,7 @@
+//! The seeded workloads that the benchmarks, the comparison with peers and the budget tests share.
+
+pub mod city;
+pub mod clock;
+pub mod fields;
+pub mod players;
+pub mod script;
