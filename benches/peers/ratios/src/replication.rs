@@ -1,0 +1,102 @@
+//! Ticks and joins, against bevy_replicon. The two sides take turns, a round each, on the same script.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use cityrp_benches::city::City;
+use cityrp_benches::clock::{median, timed};
+use cityrp_benches::script::{Script, Shape};
+
+use crate::report::Figure;
+
+const WARM_UP_ROUNDS: usize = 4;
+const ROUNDS: usize = 31;
+
+/// What a round measures: nanoseconds on the server and on the client, and bytes sent.
+type Round = [f64; 3];
+
+/// The median of each side's rounds.
+struct Duel {
+    ours: Round,
+    theirs: Round,
+}
+
+impl Duel {
+    fn run(peer_arguments: &[&str], mut our_round: impl FnMut() -> Round) -> Self {
+        let program = std::env::current_exe().unwrap().with_file_name("replicon");
+        let mut command = Command::new(program);
+        let mut peer = command.args(peer_arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut answers = BufReader::new(peer.stdout.take().unwrap()).lines();
+        let round = |_| {
+            writeln!(peer.stdin.as_mut().unwrap()).unwrap();
+            let answer = answers.next().expect("replicon has stopped").unwrap();
+            let theirs: Vec<f64> = answer.split(' ').map(|number| number.parse().unwrap()).collect();
+            (our_round(), Round::try_from(theirs).unwrap())
+        };
+        let (ours, theirs): (Vec<Round>, Vec<Round>) = (0..WARM_UP_ROUNDS + ROUNDS).map(round).unzip();
+        assert!(peer.wait().unwrap().success(), "replicon's clients ended up wrong");
+        let medians =
+            |all: &[Round]| [0, 1, 2].map(|at| median(all[WARM_UP_ROUNDS..].iter().map(|it| it[at]).collect()));
+        Self { ours: medians(&ours), theirs: medians(&theirs) }
+    }
+
+    fn figure(&self, work: String, at: usize, unit: &'static str, target: f64) -> Figure {
+        Figure { work, peer: "bevy_replicon", ours: self.ours[at] / 1e3, theirs: self.theirs[at] / 1e3, unit, target }
+    }
+
+    fn server(&self, work: String, target: f64) -> Figure {
+        self.figure(work, 0, "µs", target)
+    }
+
+    fn client(&self, work: String, target: f64) -> Figure {
+        self.figure(work, 1, "µs", target)
+    }
+
+    fn bytes(&self, work: String, target: f64) -> Figure {
+        self.figure(work, 2, "kB", target)
+    }
+}
+
+pub fn tick_figures() -> Vec<Figure> {
+    let mut figures = Vec::new();
+    for (percent, target) in [(1, 100.0), (10, 30.0)] {
+        let duel = ticks(Shape::USUAL, percent);
+        figures.push(duel.server(format!("sets and flush, {percent}% changing"), target));
+        figures.push(duel.bytes(format!("sets and flush, {percent}% changing, bytes"), 1.25));
+    }
+    for percent in [1, 10] {
+        let duel = ticks(Shape { quartered: true, ..Shape::USUAL }, percent);
+        figures.push(duel.server(format!("sets and flush, {percent}% changing, a quarter in view"), 20.0));
+    }
+    figures
+}
+
+fn ticks(shape: Shape, percent: usize) -> Duel {
+    let (mut script, count) = (Script::new(shape), shape.entities * shape.vars * percent / 100);
+    let mut city = City::new(shape, &script);
+    let mut clients = city.fill(shape.clients);
+    let arguments = ["tick", &count.to_string(), "quartered"];
+    let duel = Duel::run(&arguments[..if shape.quartered { 3 } else { 2 }], || {
+        let sets = script.next_sets(count);
+        let round = [timed(|| city.tick(&sets)), 0.0, city.sent_bytes() as f64];
+        city.deliver(&mut clients);
+        round
+    });
+    city.check(&clients, &script);
+    duel
+}
+
+pub fn join_figures() -> Vec<Figure> {
+    let script = Script::new(Shape::USUAL);
+    let mut city = City::new(Shape::USUAL, &script);
+    let duel = Duel::run(&["join"], || {
+        let ((client, greeting), mut player) = (city.new_client(), None);
+        let (mut clients, server) = ([client], timed(|| player = Some(city.admit(&greeting))));
+        let bytes = city.sent_bytes() as f64;
+        let round = [server, timed(|| city.deliver(&mut clients)), bytes];
+        city.check(&clients, &script);
+        city.server.leave(player.unwrap()).unwrap();
+        round
+    });
+    vec![duel.server("a join, on the server".into(), 20.0), duel.client("a join, on the client".into(), 8.0)]
+}
