@@ -1,0 +1,14 @@
+//! Sequences of operations against the simulation's model.
+#![no_main]
+// The secrecy test uses the rest.
+#![allow(dead_code)]
+
+#[path = "../../cityrp-net/tests/simulation/checks.rs"]
+mod checks;
+#[path = "../../cityrp-net/tests/simulation/game.rs"]
+mod game;
+#[path = "../../cityrp-net/tests/simulation/model.rs"]
+mod model;
+
+// Much longer, and the 8-bit UserIDs of its players could repeat.
+libfuzzer_sys::fuzz_target!(|input: &[u8]| game::play_against_the_model(&input[..input.len().min(1000)]));

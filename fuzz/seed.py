@@ -1,0 +1,87 @@
+"""Fills corpus/ with seeds, most of them from the specification's vectors."""
+
+import hashlib
+import json
+import random
+import re
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).parent
+Case = dict[str, Any]
+
+
+def save(target: str, seed: bytes) -> None:
+    folder = HERE / "corpus" / target
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
+
+
+def vectors(name: str) -> Case:
+    return json.loads((HERE / ".." / "spec" / "vectors" / f"{name}.json").read_text("utf-8"))
+
+
+def step(call: int, payload: bytes) -> bytes:
+    return bytes([call, len(payload)]) + payload
+
+
+def capture(messages: list[bytes]) -> bytes:
+    return b"CITYRPC\x01" + b"".join(len(message).to_bytes(2, "little") + message for message in messages)
+
+
+def client_step(case: Case) -> bytes:
+    if "receive" in case:
+        return step(0, bytes.fromhex(case["receive"]))
+    for call, key in [(2, "spawn"), (3, "join"), (4, "despawn")]:
+        if key in case:
+            return step(call, bytes([case[key], case.get("userid", 0) % 256]))
+    return step(5, bytes([8, 1])) if "set" in case else step(1, bytes([5]))
+
+
+def seed_values() -> None:
+    for case in vectors("values")["values"]:
+        bits = case.get("bits", "")
+        packed = int(bits[::-1] or "0", 2).to_bytes((len(bits) + 7) // 8, "little")
+        save("decoders", b"\0" + bytes.fromhex(case["codec_hex"]) + packed)
+        if "write" in case:
+            ops = [{"op": "join", "slot": 1, "userid": 1}, {"op": "set", "entity": 1, "vars": {"tag": case["write"]}}]
+            save("trace_file", "\n".join(map(json.dumps, ops)).encode())
+
+
+def seed_messages() -> None:
+    for name in ["messages", "refusals"]:
+        file = vectors(name)
+        for case in file[name]:
+            message = bytes.fromhex(case["hex"])
+            earlier = [bytes.fromhex(file["manifests"][case["manifest"]])] if case["manifest"] else []
+            save("decoders", (b"\2" if case.get("to") == "server" else b"\1") + message)
+            save("decoders", b"\3" + (earlier or [message])[0][3:])
+            save("client", b"".join(step(0, part) for part in earlier + [message]))
+            save("capture_file", b"\3" + capture(earlier + [message]))
+
+
+def seed_connections() -> None:
+    for connection in vectors("connections")["connections"]:
+        steps = connection["steps"]
+        save("client", b"".join(map(client_step, steps)))
+        save("server", b"".join(step(0, bytes.fromhex(sent)) + step(101, b"") for case in steps for sent in case["sent"]))
+        for report in range(8):
+            save("capture_file", bytes([report]) + capture([bytes.fromhex(case["receive"]) for case in steps if "receive" in case]))
+
+
+def seed_the_rest() -> None:
+    schema = (HERE / "schema.toml").read_text("utf-8")
+    save("schema_file", schema.encode())
+    for var in re.findall(r"^    (\{.*\}),$", schema, re.MULTILINE):
+        save("schema_file", f"var = [{var}]".encode())
+    save("trace_file", (HERE / "trace.jsonl").read_bytes())
+    for number in range(20):
+        noise = random.Random(number).randbytes(50 * (number + 1))
+        save("model", noise)
+        save("round_trip", noise)
+
+
+seed_values()
+seed_messages()
+seed_connections()
+seed_the_rest()
