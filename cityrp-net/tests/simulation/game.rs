@@ -181,7 +181,9 @@ impl Game {
             (72..74, Some(_)) => self.apply(Op::Latency { slot, messages: latency(u)?, snapshots: latency(u)? }),
             (74, Some(player)) => {
                 let client = self.harness.client_mut(player);
-                client.entity(index).map(|entity| client.request_resync(entity).unwrap());
+                if let Some(entity) = client.entity(index) {
+                    client.request_resync(entity).unwrap();
+                }
             }
             (75, Some(player)) => self.harness.server.settle(player, "p.money").unwrap(),
             (76, _) if u.arbitrary()? => self.reload(u.arbitrary()?, u.arbitrary()?),
@@ -264,7 +266,10 @@ impl Game {
             small = (small + 3) % 8;
         }
         let (value, number) = match var.kind {
-            Kind::Event => return Ok(self.emit(var, entity, subject)),
+            Kind::Event => {
+                self.emit(var, entity, subject);
+                return Ok(());
+            }
             _ if is_clear => (Value::Nil, None),
             Kind::EntityLink | Kind::PlayerLink => {
                 let to = if var.kind == Kind::PlayerLink { small % PLAYERS + 1 } else { small };
