@@ -215,9 +215,10 @@ impl Server {
 
 fn mark(link: &mut Connection, world: &World, place: Place, var: &Var) {
     let Some(id) = var.id().filter(|_| !var.is_no_sync() && var.scope().admits(place, var.layout())) else { return };
-    let is_set = || world.store.row(place).is_some_and(|row| row.get(id).is_some());
+    // A cell that was cleared since the last flush counts: if it is set back, no change will reach anyone.
+    let has_cell = || world.store.row(place).is_some_and(|row| row.find(id).is_ok());
     // An unset var that is not secret may have been cleared while this client was spared the change.
-    if link.view.knows(place) && (!var.audience().is_secret() || is_set()) {
+    if link.view.knows(place) && (!var.audience().is_secret() || has_cell()) {
         link.view.marks.insert((place, id));
     }
 }

@@ -172,3 +172,16 @@ fn a_reference_never_passes_to_the_next_occupant_even_out_of_range_or_while_pend
         assert_eq!((city.server.get(sign, name), seen(&city, player, sign, name)), (Ok(None), Value::Nil));
     }
 }
+
+#[test]
+fn an_invalidation_counts_while_the_value_is_cleared_for_a_moment() {
+    let mut city = harness(|vars| _ = vars.var("code").uint().filter());
+    let (a, b, safe) = (city.join().unwrap(), city.join().unwrap(), city.server.spawn().unwrap());
+    for (holder, other) in [(a, b), (b, a)] {
+        city.server.clear(safe, "code").unwrap();
+        audience(&mut city, safe, "code", &[holder]);
+        set(&mut city, safe, "code", 4711);
+        city.settle().unwrap();
+        assert_eq!([seen(&city, holder, safe, "code"), seen(&city, other, safe, "code")], [4711.into(), Value::Nil]);
+    }
+}
