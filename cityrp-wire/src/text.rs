@@ -27,6 +27,7 @@ impl<S: Sink> BitWriter<S> {
     }
 
     #[inline(always)]
+    #[cfg(feature = "alloc")]
     pub(crate) fn write_bounded(&mut self, bytes: &[u8], max: u32, truncate: bool) -> Result<(), EncodeError> {
         Packer::run(self, |packer| packer.bounded(bytes, max, truncate))
     }
