@@ -1,5 +1,6 @@
 //! What is waiting to be saved. Only the last value of each var is kept, so a long outage does not pile up memory.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use cityrp_net::wire::Bits;
@@ -16,13 +17,15 @@ pub(crate) struct RecordChanges {
     pub(crate) is_deleted: bool,
     /// `None` if nothing has followed the deletion.
     pub(crate) session: Option<Session>,
-    /// By the hash of the name.
-    pub(crate) vars: BTreeMap<u64, VarChange>,
+    pub(crate) vars: BTreeMap<ByName, VarChange>,
 }
+
+/// A var, which is the same as another if it has its name, whatever schema each is from.
+#[derive(Debug)]
+pub(crate) struct ByName(pub(crate) Var);
 
 #[derive(Debug)]
 pub(crate) struct VarChange {
-    pub(crate) var: Var,
     pub(crate) value: Option<Bits>,
     /// The game never saw the value in the file, so that is set aside, not overwritten.
     pub(crate) displaces: bool,
@@ -56,16 +59,37 @@ impl Changes {
             }
             if let Some(session) = newer.session {
                 let merged = self.stamp(&record, session);
-                newer.vars.into_values().for_each(|change| merged.set(change));
+                newer.vars.into_iter().for_each(|(ByName(var), change)| merged.set(var, change));
             }
         }
     }
 }
 
 impl RecordChanges {
-    pub(crate) fn set(&mut self, mut change: VarChange) {
-        let name = change.var.name_hash();
-        change.displaces |= self.vars.get(&name).is_some_and(|older| older.displaces);
-        self.vars.insert(name, change);
+    pub(crate) fn set(&mut self, var: Var, mut change: VarChange) {
+        // The key is replaced too, since the var's codec may have changed.
+        let var = ByName(var);
+        change.displaces |= self.vars.remove(&var).is_some_and(|older| older.displaces);
+        self.vars.insert(var, change);
     }
 }
+
+impl Ord for ByName {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.name().cmp(other.0.name())
+    }
+}
+
+impl PartialOrd for ByName {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for ByName {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for ByName {}

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use cityrp_net::wire::{BitReader, BitStr, Bits, limits};
-use cityrp_net::{CodecChange, Descriptor, Layout, Schema, Session, Value, Var, VarKey};
+use cityrp_net::wire::{BitReader, BitStr, BitWriter, Bits, limits};
+use cityrp_net::{Descriptor, Layout, RestoreError, Restored, Schema, Session, Value, Var, VarKey};
 
 use crate::{StoreError, StoreErrorKind};
 
@@ -80,8 +80,8 @@ impl SavedRecord {
     /// What a var would read as if the record were loaded, or `None` if the saved value does not fit it.
     pub fn get<K: VarKey>(&self, schema: &Schema, key: K) -> Option<K::Value> {
         let var = schema.var(key)?;
-        let bits = self.find(var.name()).map(|saved| saved.fit(var)).transpose().ok()?;
-        key.read(var, bits.as_ref().map(Bits::as_bit_str).or(var.default_bits())?, |_| None).ok()?
+        let restored = self.find(var.name()).map(|saved| saved.restore(var)).transpose().ok()?;
+        schema.read(key, restored.as_ref().map(|restored| restored.bits.as_bit_str()))
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<&SavedValue> {
@@ -101,11 +101,9 @@ impl SavedValue {
     /// `None` unless `bytes` are exactly one value of `codec`.
     pub(crate) fn parse(name: &str, codec: Arc<Descriptor>, bytes: &[u8]) -> Option<Self> {
         let mut reader = BitReader::new(Some(bytes).filter(|bytes| bytes.len() <= limits::VALUE_BYTES)?);
-        if codec.is_nil_at(reader) {
-            return None;
-        }
         codec.skip(&mut reader).ok()?;
-        Some(Self { name: name.into(), bits: BitStr::new(bytes, reader.position())?.into(), codec })
+        let bits = BitStr::new(bytes, reader.position()).filter(|&bits| !is_nil(&codec, bits))?;
+        Some(Self { name: name.into(), bits: bits.into(), codec })
     }
 
     /// The var's name.
@@ -123,28 +121,14 @@ impl SavedValue {
         self.codec.decode(&mut self.bits.as_bit_str().reader(Layout::DEFAULT)).unwrap_or_default()
     }
 
-    /// The value in the codec that `var` has now, unless that would alter it.
-    pub(crate) fn fit(&self, var: &Var) -> Result<Bits, String> {
-        let (old, new) = (self.codec(), var.codec());
-        let bits = match CodecChange::between(old, new) {
-            CodecChange::Same => self.bits.clone(),
-            CodecChange::Clash => return Err(format!("it was saved as {old}, and {new} needs a migration")),
-            change => {
-                let value = self.value();
-                let is_exact = |bits: &Bits| var.decode(bits.as_bit_str()).as_ref() == Some(&value);
-                let converted = var.encode(&value).ok().flatten();
-                (converted.filter(|bits| change == CodecChange::Widening || is_exact(bits)))
-                    .ok_or_else(|| format!("it was saved as {old}, and does not fit {new}"))?
-            }
-        };
-        // Only values that carry tags can hide a reference, whose width is not the same in every layout.
-        let mut reader = bits.as_bit_str().reader(var.layout());
-        if new.skip(&mut reader).is_err() || reader.remaining() != 0 || !var.keys_can_read(bits.as_bit_str()) {
-            return Err("it is not a value of the var's type".into());
-        }
-        if !var.passes_validators(bits.as_bit_str()) {
-            return Err("the validator refuses it".into());
-        }
-        Ok(bits)
+    pub(crate) fn restore(&self, var: &Var) -> Result<Restored, RestoreError> {
+        var.restore(&self.codec, self.bits.as_bit_str())
     }
+}
+
+/// Nil is saved by removing the value. No codec needs more than a byte for it.
+fn is_nil(codec: &Descriptor, bits: BitStr<'_>) -> bool {
+    let mut byte = [0];
+    let mut nil = BitWriter::new(&mut byte);
+    codec.encode(&Value::Nil, &mut nil).is_ok() && nil.as_bit_str() == bits
 }

@@ -1,13 +1,10 @@
 //! Reading records.
 
-use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cityrp_net::wire::frame::{Fields, read_descriptor};
-use cityrp_net::wire::limits;
-use cityrp_net::{Descriptor, Layout, Session};
+use cityrp_net::{Descriptor, Session};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, params};
 
 use super::{Database, open};
@@ -42,7 +39,7 @@ impl<'c> Decoder<'c> {
         if !self.codecs.contains_key(&codec) {
             let mut query = self.connection.prepare_cached("SELECT descriptor FROM codecs WHERE id = ?1")?;
             let bytes: Option<Vec<u8>> = query.query_row([codec], |row| row.get(0)).optional()?;
-            self.codecs.insert(codec, bytes.and_then(|bytes| parse_codec(&bytes)).map(Arc::new));
+            self.codecs.insert(codec, bytes.and_then(|bytes| Descriptor::from_bytes(&bytes).ok()).map(Arc::new));
         }
         Ok(self.codecs[&codec].clone().and_then(|codec| SavedValue::parse(name, codec, bytes)))
     }
@@ -83,12 +80,6 @@ impl<'c> Decoder<'c> {
             .map_err(|error| Failure::from(error).during(format_args!("read record {id} from"), path))?;
         found.map(|header| self.record_in(path, header)).transpose()
     }
-}
-
-fn parse_codec(bytes: &[u8]) -> Option<Descriptor> {
-    let mut fields = Fields::new(bytes, Layout::DEFAULT, None);
-    let codec = read_descriptor(&mut fields, &Cell::new(limits::MANIFEST_CODECS)).ok()?;
-    fields.finish().ok().map(|()| codec)
 }
 
 impl Database {

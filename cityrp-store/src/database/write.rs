@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use cityrp_net::wire::frame::{Out, write_descriptor};
 use cityrp_net::{Descriptor, Session};
 use rusqlite::{Connection, OptionalExtension, Result, TransactionBehavior, params};
 
 use super::Database;
-use crate::changes::{Changes, VarChange};
+use crate::changes::{ByName, Changes, VarChange};
 use crate::error::Failure;
 use crate::{RecordId, StoreError};
 
@@ -32,7 +31,7 @@ fn save(connection: &mut Connection, changes: &Changes) -> Result<()> {
     for (id, record) in &changes.0 {
         let Some(session) = record.session else { continue };
         let row = stamp(&transaction, id, session)?;
-        for VarChange { var, value, displaces } in record.vars.values() {
+        for (ByName(var), VarChange { value, displaces }) in &record.vars {
             if *displaces {
                 set_aside(&transaction, row, var.name())?;
             }
@@ -80,9 +79,8 @@ fn delete(connection: &Connection, id: &RecordId) -> Result<()> {
 }
 
 pub(super) fn intern(connection: &Connection, codec: &Descriptor) -> Result<i64> {
-    let mut out = Out::default();
-    write_descriptor(codec, &mut out);
-    let bytes = [out.as_bit_str().as_bytes()];
+    let bytes = codec.to_bytes().expect("the codecs of vars and migrations have been checked");
+    let bytes = [&bytes];
     let mut query = connection.prepare_cached("SELECT id FROM codecs WHERE descriptor = ?1")?;
     match query.query_row(bytes, |row| row.get(0)).optional()? {
         Some(id) => Ok(id),

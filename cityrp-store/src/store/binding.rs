@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use cityrp_net::marker::Unchecked;
-use cityrp_net::{Entity, Server, Session, Target};
+use cityrp_net::{Entity, RestoreError, Server, Session, Target};
 
 use crate::{Misfit, RecordId, SavedRecord, Store, StoreError, StoreErrorKind, StoreEvent};
 
@@ -119,12 +119,13 @@ impl Store {
         let is_whole = server.saving().finish_load(entity, saved.is_none(), |var| {
             binding.misfits.remove(var.name());
             let value = saved.as_ref()?.find(var.name())?;
-            let report = |cause| {
+            let report = |cause: RestoreError| {
+                let cause = cause.to_string();
                 binding.misfits.insert(var.name().into());
                 let misfit = Misfit { record: record.clone(), var: var.name().into(), value: value.value(), cause };
                 self.events.push(StoreEvent::Misfit(misfit));
             };
-            Some(value.fit(var).map_err(report).ok())
+            Some(value.restore(var).map_err(report).ok().map(|restored| restored.bits))
         });
         let last_session = saved.map(|saved| saved.session);
         binding.session = server.session();

@@ -156,7 +156,8 @@ impl Store {
                 self.bindings.get_mut(&token).expect("a binding is kept until its last sets are collected");
             let changes = self.unsaved.stamp(record, *session);
             while let Some((_, var, value)) = sets.next_if(|&(next, ..)| next == token) {
-                changes.set(VarChange { displaces: misfits.remove(var.name()), var, value });
+                let displaces = misfits.remove(var.name());
+                changes.set(var, VarChange { value, displaces });
             }
         }
         server.saving().take_released().into_iter().for_each(|token| self.forget(token));

@@ -1,5 +1,7 @@
 //! Codecs as data: what the manifest carries, and what derived types say about themselves.
 
+#[cfg(feature = "alloc")]
+mod bytes;
 mod check;
 mod display;
 mod measure;
