@@ -3,7 +3,8 @@
 use alloc::string::{String, ToString};
 use core::fmt;
 
-use cityrp_wire::{Bytes, Fault, frame};
+use cityrp_wire::frame::{self, Format, Kind, ToServer};
+use cityrp_wire::{Bytes, Fault};
 
 use crate::PeerError;
 
@@ -59,6 +60,18 @@ impl Goodbye {
     /// The message, for turning a connection away before it has a player.
     pub fn to_message(&self) -> Bytes {
         frame::Goodbye { code: self.reason as u8, text: self.text.clone() }.write()
+    }
+
+    /// The Goodbye that a message holds, if it is one. A transport learns from it that nothing more will follow.
+    pub fn from_message(message: &[u8]) -> Option<Self> {
+        if Kind::of(message) != Some(Kind::Goodbye) {
+            return None;
+        }
+        // It is the same in both directions, and needs no manifest.
+        match ToServer::read(&Format::default(), message, None) {
+            Ok(ToServer::Goodbye(goodbye)) => Some(Self::received(goodbye)),
+            _ => None,
+        }
     }
 
     pub(crate) fn received(frame::Goodbye { code, text }: frame::Goodbye) -> Self {

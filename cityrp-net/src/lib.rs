@@ -33,6 +33,7 @@
 
 extern crate alloc;
 
+mod announcement;
 mod client;
 mod error;
 mod event;
@@ -44,6 +45,7 @@ mod netvars;
 mod server;
 mod world;
 
+pub use announcement::Announcement;
 pub use cityrp_codec_derive::{NetCodec as Codec, NetVars};
 #[cfg(feature = "std")]
 pub use cityrp_manifest::SchemaFileError;

@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use cityrp_net::wire::frame::Kind;
-use cityrp_net::{Bytes, Goodbye, GoodbyeReason, Player, Server};
+use cityrp_net::{Announcement, Bytes, Goodbye, GoodbyeReason, Player, Server};
 
 use crate::TransportConfig;
 
@@ -117,8 +116,7 @@ impl Seat {
         while let Some(message) = pipe.take()? {
             let player = match self.stage {
                 Stage::Seated(player) => player,
-                _ if Kind::of(&message) == Some(Kind::Sync) => admit(server)?,
-                _ => return Err(Goodbye::new(GoodbyeReason::Malformed, "the first message is not a Sync")),
+                _ => Announcement::from_message(&message).and_then(|_| admit(server))?,
             };
             self.stage = Stage::Seated(player);
             if server.receive(player, &message).is_err() {
@@ -152,6 +150,8 @@ impl Seat {
     /// Gives the pipe what it has room for. The rest stays with the server, which stops adding to it.
     pub(crate) fn send(&mut self, pipe: &mut impl Pipe, server: &mut Server) {
         if let Stage::Leaving(player) = self.stage {
+            // The flush since `receive` may have added to them.
+            self.last_messages.extend(std::iter::from_fn(|| server.poll_message(player)));
             server.leave(player).ok();
             self.stage = Stage::Gone;
         }
@@ -161,7 +161,7 @@ impl Seat {
                 _ => self.last_messages.pop_front(),
             };
             let Some(message) = message else { break };
-            self.has_sent_goodbye |= Kind::of(&message) == Some(Kind::Goodbye);
+            self.has_sent_goodbye |= Goodbye::from_message(&message).is_some();
             if let Err(goodbye) = pipe.put(message) {
                 self.close(server, goodbye);
                 break;

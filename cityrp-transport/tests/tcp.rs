@@ -171,6 +171,7 @@ fn bad_clients_are_dropped_with_a_reason_and_the_others_are_served() {
 
     let cases = [
         (frame(&[0xff; 40]), Malformed, "not a Sync"),
+        (frame(&Client::new(schema(1)).poll_message().unwrap()[..3]), Malformed, "bad message"),
         ([sync(), frame(&[0xff; 40])].concat(), Malformed, "bad message"),
         (vec![0xfe, 0xff], Malformed, "longer than 65533"),
         ([sync(), vec![0xff, 0xff]].concat(), Malformed, "longer than 65533"),
