@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use cityrp_net::wire::frame::{Note, Place, ToClient};
 use cityrp_net::{Client, Layout, Schema};
+use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use super::{kind_name, place_name, value_at};
-use crate::json;
+use super::{Head, kind_name, place_name, value_at};
+use crate::json::{self, Array, Shown};
 
 /// The most bits of one field that are shown to people.
 const SHOWN_BITS: usize = 32;
@@ -15,6 +16,29 @@ const SHOWN_BITS: usize = 32;
 #[derive(Default)]
 pub(super) struct Explainer {
     manifest: Vec<u8>,
+}
+
+#[derive(Serialize)]
+struct Explanation<F> {
+    #[serde(flatten)]
+    head: Head,
+    fields: F,
+}
+
+#[derive(Serialize)]
+pub struct Field<'a> {
+    offset: usize,
+    width: usize,
+    bits: String,
+    field: &'static str,
+    meaning: Option<Meaning<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Meaning<'a> {
+    Plain(Json),
+    Value(Shown<'a>),
 }
 
 impl Explainer {
@@ -29,36 +53,38 @@ impl Explainer {
     ) -> io::Result<()> {
         let mut notes = Vec::new();
         let read = ToClient::read(client.schema().format(), message, &mut Vec::new(), Some(&mut notes));
-        let head = json!({ "message": number, "kind": kind_name(message), "bytes": message.len() });
-        write_fields(head, fields(message, &notes, Some(client.schema())), as_json, out)?;
+        let head = Head { message: number, kind: kind_name(message), bytes: message.len() };
+        write_fields(head, || fields(message, &notes, Some(client.schema())), as_json, out)?;
         let Ok(ToClient::Manifest { last, part }) = read else { return Ok(()) };
         self.manifest.extend_from_slice(part);
         if last {
             let (bytes, mut notes) = (std::mem::take(&mut self.manifest), Vec::new());
             let schema = Schema::read_manifest(&bytes, Some(&mut notes)).ok().map(|(_, schema)| schema);
-            let head = json!({ "message": number, "kind": "the whole manifest", "bytes": bytes.len() });
-            write_fields(head, fields(&bytes, &notes, schema.as_ref()), as_json, out)?;
+            let head = Head { message: number, kind: "the whole manifest".into(), bytes: bytes.len() };
+            write_fields(head, || fields(&bytes, &notes, schema.as_ref()), as_json, out)?;
         }
         Ok(())
     }
 }
 
 /// The fields that `notes` lists. Vars are named by `schema`, if there is one.
-pub fn fields(bytes: &[u8], notes: &[Note], schema: Option<&Schema>) -> Vec<Json> {
-    let field = |note: &Note| {
+pub fn fields<'a>(bytes: &'a [u8], notes: &'a [Note], schema: Option<&'a Schema>) -> impl Iterator<Item = Field<'a>> {
+    notes.iter().map(move |note| {
         let (start, end) = (note.span.start as usize, note.span.end as usize);
-        let bits: String = (start..end).map(|at| if bytes[at / 8] >> (at % 8) & 1 == 1 { '1' } else { '0' }).collect();
-        json!({ "offset": start, "width": end - start, "bits": bits, "field": note.name, "meaning": meaning(bytes, note, schema) })
-    };
-    notes.iter().map(field).collect()
+        let bits = (start..end).map(|at| if bytes[at / 8] >> (at % 8) & 1 == 1 { '1' } else { '0' }).collect();
+        Field { offset: start, width: end - start, bits, field: note.name, meaning: meaning(bytes, note, schema) }
+    })
 }
 
-fn meaning(bytes: &[u8], note: &Note, schema: Option<&Schema>) -> Json {
+fn meaning<'a>(bytes: &'a [u8], note: &Note, schema: Option<&'a Schema>) -> Option<Meaning<'a>> {
     let var = schema.and_then(|schema| schema.vars().get(note.number as usize));
-    match (note.name, var) {
+    let plain = match (note.name, var) {
         ("kind", _) => kind_name(bytes).into(),
         ("var", Some(var)) => var.name().into(),
-        ("value" | "default", Some(var)) => value_at(bytes, note.span, var),
+        ("value" | "default", Some(var)) => {
+            let value = value_at(bytes, note.span, var);
+            return (!value.is_nil()).then_some(Meaning::Value(value));
+        }
         ("removal" | "creation" | "sets on" | "clears on", _) => place_name(Place(note.number as u32)).into(),
         ("name" | "reason" | "text", _) => {
             let text = cityrp_net::Descriptor::string(255).decode(&mut note.span.reader(bytes, Layout::DEFAULT));
@@ -69,33 +95,35 @@ fn meaning(bytes: &[u8], note: &Note, schema: Option<&Schema>) -> Json {
         ("member", _) => (note.number as i64).into(),
         ("end of list" | "padding" | "manifest bytes" | "extension" | "default", _) => Json::Null,
         _ => note.number.into(),
-    }
+    };
+    (!plain.is_null()).then_some(Meaning::Plain(plain))
 }
 
-fn write_fields(mut head: Json, fields: Vec<Json>, as_json: bool, out: &mut dyn Write) -> io::Result<()> {
+fn write_fields<'a, I: Iterator<Item = Field<'a>>>(
+    head: Head,
+    fields: impl Fn() -> I,
+    as_json: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     if as_json {
-        head["fields"] = fields.into();
-        return writeln!(out, "{}", json::line(&head));
+        return json::write_line(out, &Explanation { head, fields: Array(fields) });
     }
-    writeln!(out, "{} {}, {} bytes", head["message"], text(&head["kind"]), head["bytes"])?;
-    out.write_all(table(&fields).as_bytes())
+    writeln!(out, "{head}")?;
+    write_table(fields(), out)
 }
 
-fn text(json: &Json) -> String {
-    json.as_str().unwrap_or_default().to_owned()
-}
-
-pub fn table(fields: &[Json]) -> String {
-    let mut table = format!("  offset  width  {:SHOWN_BITS$}   field\n", "bits, first to last");
-    for field in fields {
-        let (mut bits, name) = (text(&field["bits"]), text(&field["field"]));
+pub fn write_table<'a>(fields: impl Iterator<Item = Field<'a>>, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "  offset  width  {:SHOWN_BITS$}   field", "bits, first to last")?;
+    for Field { offset, width, mut bits, field, meaning } in fields {
         if bits.len() > SHOWN_BITS {
             bits.replace_range(SHOWN_BITS.., "…");
         }
-        let meaning =
-            if field["meaning"].is_null() { String::new() } else { format!(": {}", json::line(&field["meaning"])) };
-        let [offset, width] = ["offset", "width"].map(|key| field[key].to_string());
-        table += &format!("  {offset:>6}  {width:>5}  {bits:0$}  {name}{meaning}\n", SHOWN_BITS + 1);
+        write!(out, "  {offset:>6}  {width:>5}  {bits:0$}  {field}", SHOWN_BITS + 1)?;
+        if let Some(meaning) = meaning {
+            write!(out, ": ")?;
+            json::write(out, &meaning)?;
+        }
+        writeln!(out)?;
     }
-    table
+    Ok(())
 }

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 
 use cityrp_net::Client;
 use cityrp_net::wire::frame::{Item, ToClient};
-use serde_json::{Map, Value as Json, json};
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use super::kind_name;
 use crate::json::{self, escape_controls};
@@ -44,13 +45,6 @@ impl Tallies {
         rows
     }
 
-    fn to_json(&self) -> Map<String, Json> {
-        let row = |(name, tally): (&String, &Tally)| {
-            (name.clone(), json!({ "count": tally.count, "bytes": tally.bits.div_ceil(8) }))
-        };
-        self.largest_first().into_iter().map(row).collect()
-    }
-
     fn write(&self, title: &str, bars: bool, out: &mut dyn Write) -> io::Result<()> {
         let rows = self.largest_first();
         let width =
@@ -67,6 +61,23 @@ impl Tallies {
         }
         Ok(())
     }
+}
+
+impl Serialize for Tallies {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let row = |tally: &Tally| json!({ "count": tally.count, "bytes": tally.bits.div_ceil(8) });
+        serializer.collect_map(self.largest_first().into_iter().map(|(name, tally)| (name, row(tally))))
+    }
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    messages: u64,
+    bytes: u64,
+    manifest_bytes: u64,
+    value_bytes: u64,
+    kinds: &'a Tallies,
+    vars: &'a Tallies,
 }
 
 #[derive(Default)]
@@ -96,11 +107,8 @@ impl Stats {
         let manifest_bytes = self.kinds.0.get("Manifest").map_or(0, |tally| tally.bits / 8);
         let value_bytes = self.vars.total().bits.div_ceil(8);
         if as_json {
-            let stats = json!({
-                "messages": messages, "bytes": bytes, "manifest_bytes": manifest_bytes, "value_bytes": value_bytes,
-                "kinds": self.kinds.to_json(), "vars": self.vars.to_json(),
-            });
-            return writeln!(out, "{}", json::line(&stats));
+            let (kinds, vars) = (&self.kinds, &self.vars);
+            return json::write_line(out, &Summary { messages, bytes, manifest_bytes, value_bytes, kinds, vars });
         }
         writeln!(out, "{messages} messages, {bytes} bytes: {manifest_bytes} of manifest, {value_bytes} of values")?;
         self.kinds.write("kind", bars, out)?;

@@ -1,19 +1,48 @@
 //! A client's events as JSON Lines, in the words of a trace where it has them.
 
+use std::io::{self, Write};
+
 use cityrp_net::{Client, ClientEvent, Continuity, Entity, Value, Var};
-use serde_json::{Map, Value as Json, json};
+use serde::Serialize;
+use serde_json::{Value as Json, json};
 
-use crate::json;
+use crate::json::{self, Object, Shown, State};
 
-pub(super) fn describe(client: &Client, event: &ClientEvent) -> Option<Json> {
+#[derive(Serialize)]
+struct Line<'a, S, V> {
+    /// An object of the keys that are always small.
+    #[serde(flatten)]
+    head: Json,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    schema: Option<S>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    state: Option<State<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    vars: Option<V>,
+}
+
+pub(super) fn write(client: &Client, event: &ClientEvent, out: &mut dyn Write) -> io::Result<()> {
+    let Some(head) = head(client, event) else { return Ok(()) };
+    let codecs = || client.schema().vars().iter().map(|var| (var.name(), var.codec().to_string()));
+    let carried = carried(client, event);
+    let vars = || carried.iter().map(|(var, value)| (var.name(), Shown::decoded(value, var.codec())));
+    let line = Line {
+        head,
+        schema: matches!(event, ClientEvent::Ready(_) | ClientEvent::SchemaChanged).then_some(Object(codecs)),
+        state: matches!(event, ClientEvent::Bootstrapped | ClientEvent::SchemaChanged).then_some(State(client)),
+        vars: carried.is_some().then_some(Object(vars)),
+    };
+    json::write_line(out, &line)
+}
+
+fn head(client: &Client, event: &ClientEvent) -> Option<Json> {
     let is_player = |entity: &Entity| client.schema().layout().is_player(entity.index());
-    let mut line = match event {
+    let mut head = match event {
         ClientEvent::Ready(continuity) => {
-            let (world, slot) = (continuity_name(*continuity), client.me().map(|me| me.index()));
-            json!({ "op": "ready", "world": world, "slot": slot, "schema": schema(client) })
+            json!({ "op": "ready", "world": continuity_name(*continuity), "slot": client.me().map(|me| me.index()) })
         }
-        ClientEvent::Bootstrapped => json!({ "op": "bootstrapped", "state": json::state(client) }),
-        ClientEvent::SchemaChanged => json!({ "op": "reload", "schema": schema(client), "state": json::state(client) }),
+        ClientEvent::Bootstrapped => json!({ "op": "bootstrapped" }),
+        ClientEvent::SchemaChanged => json!({ "op": "reload" }),
         ClientEvent::Spawned(entity) if is_player(entity) => {
             let user_id = client.player(entity.index()).and_then(|player| client.user_id(player));
             json!({ "op": "join", "slot": entity.index(), "userid": user_id })
@@ -23,28 +52,27 @@ pub(super) fn describe(client: &Client, event: &ClientEvent) -> Option<Json> {
         }
         ClientEvent::Despawned(entity) if is_player(entity) => json!({ "op": "leave", "slot": entity.index() }),
         ClientEvent::Despawned(entity) => json!({ "op": "despawn", "entity": entity.index() }),
-        ClientEvent::Changed(change) => {
-            // A change reports a cleared var as its default, and a trace as null.
-            let is_cleared = client.is_set(change.entity(), change.var()) == Ok(false);
-            var_line("set", change.entity(), change.var(), &if is_cleared { Value::Nil } else { change.new_value() })
-        }
-        ClientEvent::Event(notice) => var_line("emit", notice.entity(), notice.var(), &notice.value()),
+        ClientEvent::Changed(change) => json!({ "op": "set", "entity": change.entity().map(Entity::index) }),
+        ClientEvent::Event(notice) => json!({ "op": "emit", "entity": notice.entity().map(Entity::index) }),
         ClientEvent::Closed(goodbye) => {
             json!({ "op": "goodbye", "reason": format!("{:?}", goodbye.reason()), "text": goodbye.text() })
         }
         _ => return None,
     };
-    line.as_object_mut()?.retain(|_, value| !value.is_null());
-    Some(line)
+    head.as_object_mut()?.retain(|_, value| !value.is_null());
+    Some(head)
 }
 
-fn var_line(op: &str, entity: Option<Entity>, var: &Var, value: &Value) -> Json {
-    json!({ "op": op, "entity": entity.map(Entity::index), "vars": { var.name(): json::value(value, var.codec()) } })
-}
-
-/// Each var's name, with its codec.
-fn schema(client: &Client) -> Map<String, Json> {
-    client.schema().vars().iter().map(|var| (var.name().into(), var.codec().to_string().into())).collect()
+fn carried<'e>(client: &Client, event: &'e ClientEvent) -> Option<(&'e Var, Value)> {
+    match event {
+        ClientEvent::Changed(change) => {
+            // A change reports a cleared var as its default, and a trace as null.
+            let is_cleared = client.is_set(change.entity(), change.var()) == Ok(false);
+            Some((change.var(), if is_cleared { Value::Nil } else { change.new_value() }))
+        }
+        ClientEvent::Event(notice) => Some((notice.var(), notice.value())),
+        _ => None,
+    }
 }
 
 fn continuity_name(continuity: Continuity) -> &'static str {

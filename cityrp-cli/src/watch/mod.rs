@@ -15,7 +15,6 @@ use cityrp_transport::TcpClient;
 
 use self::screen::Screen;
 use crate::capture::CaptureWriter;
-use crate::json;
 use crate::process::{self, StopRequest};
 
 const FRAME: Duration = Duration::from_millis(10);
@@ -111,8 +110,8 @@ impl Watcher<'_> {
         while let Some(event) = client.poll_event() {
             if let Some(screen) = &mut self.screen {
                 screen.note(&event);
-            } else if let Some(line) = lines::describe(client, &event) {
-                writeln!(self.out, "{}", json::line(&line))?;
+            } else {
+                lines::write(client, &event, self.out)?;
                 self.out.flush()?;
             }
             if let ClientEvent::Closed(goodbye) = event {

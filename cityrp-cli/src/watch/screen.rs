@@ -7,10 +7,13 @@ use std::time::{Duration, Instant};
 use cityrp_net::{Client, ClientEvent};
 use console::Term;
 
-use crate::{decode, json};
+use crate::decode;
+use crate::json::{self, Shown};
 
 const REDRAW_EVERY: Duration = Duration::from_millis(50);
 const MOST_NOTES: usize = 3;
+/// More than a row of any terminal shows.
+const MOST_LINE_BYTES: usize = 4096;
 const HOME: &str = "\x1b[H";
 const CLEAR_REST_OF_LINE: &str = "\x1b[K";
 const CLEAR_BELOW: &str = "\x1b[J";
@@ -31,7 +34,9 @@ impl Screen {
     pub(super) fn note(&mut self, event: &ClientEvent) {
         self.notes.push_back(match event {
             ClientEvent::Event(notice) => {
-                format!("{}: {}", notice.var().name(), json::value(&notice.value(), notice.var().codec()))
+                let mut value = FirstLines::new(1);
+                json::write(&mut value, &Shown::decoded(&notice.value(), notice.var().codec())).ok();
+                format!("{}: {}", notice.var().name(), String::from_utf8_lossy(&value.text))
             }
             ClientEvent::SchemaChanged => "the schema was reloaded".into(),
             ClientEvent::Closed(goodbye) => format!("the connection has ended: {goodbye}"),
@@ -63,7 +68,7 @@ impl Screen {
         let status = client.me().map_or("waiting for the manifest".into(), |me| {
             format!("slot {}, {} entities", me.index(), client.entities().count())
         });
-        let mut state = FirstLines { text: Vec::new(), room: rows.saturating_sub(self.notes.len() + 2) };
+        let mut state = FirstLines::new(rows.saturating_sub(self.notes.len() + 2));
         let cut = decode::write_state(client, &mut state).err().map(|_| "... (pipe the output to get all of it)");
         let (title, state) = (format!("{}: {status}", self.address), String::from_utf8_lossy(&state.text));
         let lines = [title.as_str()].into_iter().chain(state.lines()).chain(cut);
@@ -72,17 +77,29 @@ impl Screen {
     }
 }
 
-/// Refuses whatever follows its last line, so that a large world is not formatted for nothing.
+/// Keeps the start of each line, and refuses whatever follows the last, so that a large world is not formatted whole.
 struct FirstLines {
     text: Vec<u8>,
+    line_start: usize,
     room: usize,
+}
+
+impl FirstLines {
+    fn new(room: usize) -> Self {
+        Self { text: Vec::new(), line_start: 0, room }
+    }
 }
 
 impl Write for FirstLines {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let line = bytes.split_inclusive(|&byte| byte == b'\n').next().filter(|_| self.room > 0).unwrap_or_default();
-        self.room -= usize::from(line.ends_with(b"\n"));
-        self.text.extend_from_slice(line);
+        let ends = line.ends_with(b"\n");
+        let kept = (line.len() - usize::from(ends)).min(self.line_start + MOST_LINE_BYTES - self.text.len());
+        self.text.extend_from_slice(&line[..kept]);
+        if ends {
+            self.text.push(b'\n');
+            (self.line_start, self.room) = (self.text.len(), self.room - 1);
+        }
         Ok(line.len())
     }
 
@@ -106,7 +123,7 @@ mod tests {
         let mut city = Harness::new(registry).unwrap();
         let player = city.join().unwrap();
         (0..50).for_each(|_| _ = city.server.spawn().unwrap());
-        let hostile = Value::from(format!("\x1b[2J\u{9b}\u{202e}{}", "x".repeat(200)).as_str());
+        let hostile = Value::from(format!("\x1b[2J\u{9b}\u{202e}{}", "x".repeat(2 * MOST_LINE_BYTES)).as_str());
         city.server.set(Globals, "motd", &hostile).unwrap();
         city.server.emit(Globals, "chat", &hostile).unwrap();
         city.settle().unwrap();

@@ -86,7 +86,9 @@ fn every_message_has_an_example_that_is_what_the_inspector_shows() {
             ToServer::read(schema.format(), &bytes, Some(&mut notes)).unwrap();
         }
         kinds.extend(Kind::of(&bytes).filter(|_| what == "message"));
-        assert_eq!(explain::table(&explain::fields(&bytes, &notes, Some(&schema))), table);
+        let mut shown = Vec::new();
+        explain::write_table(explain::fields(&bytes, &notes, Some(&schema)), &mut shown).unwrap();
+        assert_eq!(String::from_utf8(shown).unwrap(), table);
     }
     assert!(kinds.iter().copied().eq((0..16).filter_map(|first| Kind::of(&[first]))));
     assert_numbers("messages.md", "| kind | message |", 1, kinds.iter().map(|kind| format!("{kind:?}")));

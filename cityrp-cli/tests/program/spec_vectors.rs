@@ -50,13 +50,14 @@ fn values() {
         writer.clear();
         bits.chars().for_each(|bit| writer.write_bool(bit == '1').unwrap());
         let mut reader = writer.as_bit_str().reader(Layout::DEFAULT);
+        let from_bits = json::Shown::encoded(reader, &codec);
         match codec.decode(&mut reader) {
-            // As text, so that the sign of zero counts.
-            Ok(read) => assert_eq!(
-                (Some(json::value(&read, &codec).to_string()), reader.remaining()),
-                (case.get("read").map(Json::to_string), 0),
-                "{case}"
-            ),
+            Ok(read) => {
+                // As text, so that the sign of zero counts.
+                let shown = [json::value(&read, &codec), json!(from_bits)].map(|json| Some(json.to_string()));
+                assert_eq!(shown, [(); 2].map(|()| case.get("read").map(Json::to_string)), "{case}");
+                assert_eq!(reader.remaining(), 0, "{case}");
+            }
             Err(error) => assert_eq!(case["fault"], error.fault().name(), "{case}"),
         }
     }
@@ -101,7 +102,7 @@ fn messages() {
             (client_with(&file["manifests"][case["manifest"].as_str().unwrap()]), bytes(&case["hex"]));
         assert_eq!(case["kind"], format!("{:?}", Kind::of(&message).unwrap()));
         if case["to"] == "client" {
-            assert_eq!(list::to_client(client.schema(), &message).unwrap(), case["means"]);
+            assert_eq!(json!(list::to_client(client.schema(), &message).unwrap()), case["means"]);
         } else {
             assert_eq!(write_to_server(client.schema(), &case["kind"], &case["means"]), message, "{case}");
             frame::ToServer::read(client.schema().format(), &message, None).unwrap();
