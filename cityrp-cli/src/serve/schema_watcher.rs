@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use cityrp_net::Registry;
@@ -15,6 +16,9 @@ use crate::process::log;
 /// One save is several changes: truncate and write, or write and rename.
 const QUIET_BEFORE_LOADING: Duration = Duration::from_millis(30);
 const MOST_LOADS_IN_A_ROW: usize = 4;
+const LEAST_TIME_BETWEEN_SURVEYS: Duration = Duration::from_millis(500);
+/// A survey of a large schema is followed by a pause this many times as long.
+const PAUSE_PER_SURVEY: u32 = 50;
 
 pub(super) struct SchemaWatcher {
     root: PathBuf,
@@ -29,6 +33,33 @@ pub(super) struct SchemaWatcher {
 struct Shared {
     files: BTreeSet<PathBuf>,
     changed_at: Option<Instant>,
+    /// What the last load read, or `None` during one.
+    loaded: Option<Vec<Stamp>>,
+}
+
+/// A file's path without links, and its length and time if it is there.
+type Stamp = (PathBuf, Option<(u64, Option<SystemTime>)>);
+
+fn stamps(registry: &Registry) -> Vec<Stamp> {
+    let stamp = |path: &PathBuf| (path.clone(), path.metadata().ok().map(|file| (file.len(), file.modified().ok())));
+    registry.files().iter().map(stamp).collect()
+}
+
+/// Notices what no watched folder reports: a link or folder on the way to a file that now leads elsewhere.
+///
+/// Only reading the schema tells where its includes lead.
+fn survey(root: &Path, shared: &Weak<Mutex<Shared>>) {
+    while let Some(shared) = shared.upgrade() {
+        let (started, loaded, mut registry) = (Instant::now(), lock(&shared).loaded.clone(), Registry::new());
+        if let Some(loaded) = loaded {
+            registry.include(root).ok();
+            let (found, mut shared) = (stamps(&registry), lock(&shared));
+            if found != loaded && shared.loaded == Some(loaded) {
+                shared.changed_at.get_or_insert_with(Instant::now);
+            }
+        }
+        thread::sleep(LEAST_TIME_BETWEEN_SURVEYS.max(started.elapsed() * PAUSE_PER_SURVEY));
+    }
 }
 
 fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
@@ -47,6 +78,8 @@ impl SchemaWatcher {
             }
         });
         let watcher = watcher.context("cannot watch for changes to files")?;
+        let (surveyed, for_surveys) = (root.to_owned(), Arc::downgrade(&shared));
+        thread::spawn(move || survey(&surveyed, &for_surveys));
         Ok(Self { root: root.into(), watcher, folders: BTreeSet::new(), shared, filled: Vec::new() })
     }
 
@@ -60,10 +93,12 @@ impl SchemaWatcher {
 
     /// Loads and checks the files, and watches all that it tried, so that mending an error is noticed too.
     pub(super) fn load(&mut self) -> Result<Registry> {
+        lock(&self.shared).loaded = None;
         let mut loads = 0;
         let registry = loop {
             let mut registry = Registry::new();
             let loaded = registry.include(&self.root).map(drop);
+            lock(&self.shared).loaded = Some(stamps(&registry));
             loads += 1;
             // A file that is new here could have changed between the read and the watch.
             if !self.watch(registry.files())? || loads == MOST_LOADS_IN_A_ROW {
