@@ -3,9 +3,10 @@
 use std::io::{BufRead, BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cityrp_net::harness::{Harness, Op};
 use cityrp_net::{Player, Registry};
+use same_file::Handle;
 
 use crate::capture::CaptureWriter;
 use crate::input::{self, Lines};
@@ -20,6 +21,7 @@ pub fn run(schema: &Path, trace: &Path, output: &Path, slot: Option<u32>) -> Res
         let out = std::fs::File::create(output).with_context(cannot_write)?;
         return record(registry, lines, slot, BufWriter::new(out), |_| {});
     }
+    refuse_to_replace_input(output, trace, &registry)?;
     // The file appears whole or not at all, so a failure leaves an older one as it was.
     let target = output.canonicalize().unwrap_or_else(|_| output.into());
     let create = |path: &Path| std::fs::File::create_new(path);
@@ -27,6 +29,16 @@ pub fn run(schema: &Path, trace: &Path, output: &Path, slot: Option<u32>) -> Res
         tempfile::Builder::new().make_in(target.parent().unwrap_or(&target), create).with_context(cannot_write)?;
     record(registry, lines, slot, BufWriter::new(file.as_file_mut()), |_| {})?;
     file.persist(target).map(drop).with_context(cannot_write)
+}
+
+/// Compares files, not names, since links and redirection give one file many.
+fn refuse_to_replace_input(output: &Path, trace: &Path, registry: &Registry) -> Result<()> {
+    let Some(replaced) = input::identify(output) else { return Ok(()) };
+    let trace = if trace == Path::new("-") { Handle::stdin().ok() } else { input::identify(trace) };
+    ensure!(trace.as_ref() != Some(&replaced), "cannot write {}: it is the trace", output.display());
+    let is_schema = registry.files().iter().any(|file| input::identify(file).as_ref() == Some(&replaced));
+    ensure!(!is_schema, "cannot write {}: it is a file of the schema", output.display());
+    Ok(())
 }
 
 /// Plays a trace, and writes what the first player to join `slot`, or any slot, receives until it leaves.

@@ -8,7 +8,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use cityrp_net::{Registry, Schema};
 use flate2::read::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use same_file::Handle;
 use serde::de::DeserializeOwned;
+
+use crate::process::log;
 
 const MOST_LINE_BYTES: u64 = 4 << 20;
 
@@ -27,11 +30,16 @@ pub fn open(path: &Path, shows_progress: bool) -> Result<Box<dyn BufRead + Send>
     })
 }
 
+/// The ordinary file at `path`, as equal under all of its names. Opening a pipe could wait for ever.
+pub fn identify(path: &Path) -> Option<Handle> {
+    path.is_file().then(|| Handle::from_path(path).ok())?
+}
+
 /// Loads and seals a schema file, and prints its warnings.
 pub fn load_schema(path: &Path) -> Result<(Registry, Schema)> {
     let registry = Registry::load(path)?;
     let schema = registry.seal()?;
-    schema.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+    schema.warnings().iter().for_each(|warning| log(format_args!("warning: {warning}")));
     Ok((registry, schema))
 }
 

@@ -10,7 +10,7 @@ pub mod encode;
 pub mod input;
 pub mod json;
 pub mod pack;
-mod process;
+pub mod process;
 pub mod serve;
 pub mod store;
 pub mod trace;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use cityrp_cli::{check, decode, demo, encode, input, json, pack, serve, store, watch};
+use cityrp_cli::{check, decode, demo, encode, input, pack, process, serve, store, watch};
 use clap::{Args, Parser, Subcommand};
 
 /// Networked variables for games: serve, watch, record, inspect and check them.
@@ -91,31 +91,32 @@ impl ReportFlags {
     }
 }
 
-fn run(command: Command, out: &mut dyn Write) -> Result<()> {
+fn run(command: Command) -> Result<()> {
     match command {
-        Command::Demo => demo::run(out),
+        Command::Demo => print(demo::run),
         Command::Encode { schema, trace, output, slot } => encode::run(&schema, &trace, &output, slot),
-        Command::Decode { capture, report, json } => decode::run(&capture, report.report(), json, out),
-        Command::Pack { decode } => pack::run(input::Lines::new("stdin", io::stdin().lock()), decode, out),
-        Command::Check { schema, new: None } => check::describe(&schema, out),
-        Command::Check { schema, new: Some(new) } => check::compare(&schema, &new, out),
-        Command::Serve(options) => serve::run(&options, out),
-        Command::Watch(options) => watch::run(&options, out),
-        Command::Store(command) => store::run(&command, out),
+        Command::Decode { capture, report, json } => print(|out| decode::run(&capture, report.report(), json, out)),
+        Command::Pack { decode } => print(|out| pack::run(input::Lines::new("stdin", io::stdin().lock()), decode, out)),
+        Command::Check { schema, new: None } => print(|out| check::describe(&schema, out)),
+        Command::Check { schema, new: Some(new) } => print(|out| check::compare(&schema, &new, out)),
+        Command::Serve(options) => serve::run(&options),
+        Command::Watch(options) => watch::run(&options),
+        Command::Store(command) => print(|out| store::run(&command, out)),
     }
 }
 
-fn main() -> ExitCode {
+fn print(command: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout());
-    let result = run(Cli::parse().command, &mut out);
+    let result = command(&mut out);
     // What was printed before an error is part of its explanation.
     let flushed = out.flush();
-    let Err(error) = result.and(flushed.map_err(Into::into)) else { return ExitCode::SUCCESS };
-    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
-    }
-    for line in format!("{error:#}").lines() {
-        writeln!(io::stderr(), "error: {}", json::escape_controls(line)).ok();
-    }
-    ExitCode::FAILURE
+    result.and(flushed.map_err(Into::into))
+}
+
+fn main() -> ExitCode {
+    let is_closed_pipe = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;
+    let failure = run(Cli::parse().command).err().filter(|error| !error.downcast_ref().is_some_and(is_closed_pipe));
+    failure.iter().for_each(process::log_error);
+    process::finish_log();
+    if failure.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

@@ -6,7 +6,7 @@ mod schema_watcher;
 mod slots;
 mod town;
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -21,7 +21,7 @@ use self::saves::Saves;
 use self::schema_watcher::SchemaWatcher;
 use self::slots::Slots;
 use self::town::Town;
-use crate::process::{StopRequest, log, log_error};
+use crate::process::{self, Interruptible, StopRequest, log, log_error};
 use crate::{city, input, json};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7744";
@@ -60,12 +60,14 @@ struct Service {
     started: Instant,
 }
 
-pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
-    let stop = StopRequest::listen()?;
+pub fn run(options: &Options) -> Result<()> {
+    process::detach_log();
     let mut service = Service::start(options)?;
     let feed = Feed::start(options.trace.as_deref(), service.started)?;
-    writeln!(out, "listening on {}", service.tcp.local_addr())?;
-    out.flush()?;
+    // Until here there is nothing to save, and opening a file can wait for ever.
+    let stop = StopRequest::listen()?;
+    let listening = format!("listening on {}\n", service.tcp.local_addr());
+    Interruptible::new(io::stdout(), &stop).write_all(listening.as_bytes())?;
     if !service.tcp.local_addr().ip().is_loopback() {
         log("warning: there is no authentication, so whoever can reach this address can join");
     }

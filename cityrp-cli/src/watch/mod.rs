@@ -1,9 +1,9 @@
 //! `cityrp watch`.
 
 mod lines;
+mod recording;
 mod screen;
 
-use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::path::PathBuf;
@@ -13,13 +13,14 @@ use anyhow::{Context, Result, bail};
 use cityrp_net::{Client, ClientConfig, ClientEvent, Goodbye, GoodbyeReason, Schema};
 use cityrp_transport::TcpClient;
 
+use self::recording::Recording;
 use self::screen::Screen;
-use crate::capture::CaptureWriter;
-use crate::process::{self, StopRequest};
+use crate::process::{self, Interruptible, StopRequest};
 
 const FRAME: Duration = Duration::from_millis(10);
 /// For the connection, and then again for the manifest.
 const PATIENCE: Duration = Duration::from_secs(10);
+const CANNOT_RECORD: &str = "cannot write the capture";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -34,22 +35,25 @@ pub struct Options {
     json: bool,
 }
 
-struct Watcher<'a> {
+struct Watcher {
     /// `None` for JSON Lines.
     screen: Option<Screen>,
-    capture: Option<CaptureWriter<BufWriter<File>>>,
+    recording: Option<Recording>,
     goodbye: Option<Goodbye>,
-    out: &'a mut dyn Write,
+    out: BufWriter<Interruptible>,
+    stop: StopRequest,
 }
 
-pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
+pub fn run(options: &Options) -> Result<()> {
     let mut tcp = connect(&options.address).with_context(|| format!("cannot connect to {}", options.address))?;
-    let capture = options.record.as_ref().map(|path| {
-        let writer = File::create(path).and_then(|file| CaptureWriter::new(BufWriter::new(file)));
-        writer.with_context(|| format!("cannot write {}", path.display()))
-    });
+    // Opening a named pipe can wait for ever, so a signal must still end the process here.
+    let file = options.record.as_deref().map(recording::open).transpose()?;
+    let stop = StopRequest::listen()?;
+    process::detach_log();
+    let recording = file.map(|file| Recording::new(file, &stop)).transpose().context(CANNOT_RECORD)?;
+    let out = BufWriter::new(Interruptible::new(io::stdout(), &stop));
     let screen = (!options.json && io::stdout().is_terminal()).then(|| Screen::new(&options.address));
-    let mut watcher = Watcher { screen, capture: capture.transpose()?, goodbye: None, out };
+    let mut watcher = Watcher { screen, recording, goodbye: None, out, stop };
     let config = ClientConfig::default().without_engine(true).report_all_changes(true);
     let mut client = Client::with_config(Schema::default(), config);
 
@@ -71,10 +75,10 @@ fn connect(address: &str) -> io::Result<TcpClient> {
     TcpClient::from_stream(connected?)
 }
 
-impl Watcher<'_> {
+impl Watcher {
     fn follow(&mut self, tcp: &mut TcpClient, client: &mut Client) -> Result<()> {
-        let (stop, started) = (StopRequest::listen()?, Instant::now());
-        while !client.is_closed() && !stop.has_come() && !process::is_output_closed() {
+        let started = Instant::now();
+        while !client.is_closed() && !self.stop.has_come() && !process::is_output_closed() {
             let (mut taken, mut was_idle) = (Ok(()), true);
             tcp.receive_with(client, |client, message| {
                 was_idle = false;
@@ -89,9 +93,9 @@ impl Watcher<'_> {
             client.flush(started.elapsed());
             tcp.send(client);
             self.report_events(client)?;
-            self.capture.iter_mut().try_for_each(CaptureWriter::flush).context("cannot write the capture")?;
+            self.recording.iter_mut().try_for_each(Recording::flush).context(CANNOT_RECORD)?;
             if let Some(screen) = &mut self.screen {
-                screen.draw(client, self.out)?;
+                screen.draw(client, &mut self.out)?;
             }
             if was_idle {
                 std::thread::sleep(FRAME);
@@ -101,7 +105,7 @@ impl Watcher<'_> {
     }
 
     fn take_message(&mut self, client: &mut Client, message: &[u8]) -> Result<()> {
-        self.capture.iter_mut().try_for_each(|capture| capture.write(message)).context("cannot write the capture")?;
+        self.recording.iter_mut().try_for_each(|recording| recording.write(message)).context(CANNOT_RECORD)?;
         Ok(self.report_events(client)?)
     }
 
@@ -111,13 +115,12 @@ impl Watcher<'_> {
             if let Some(screen) = &mut self.screen {
                 screen.note(&event);
             } else {
-                lines::write(client, &event, self.out)?;
-                self.out.flush()?;
+                lines::write(client, &event, &mut self.out)?;
             }
             if let ClientEvent::Closed(goodbye) = event {
                 self.goodbye = Some(goodbye);
             }
         }
-        Ok(())
+        self.out.flush()
     }
 }

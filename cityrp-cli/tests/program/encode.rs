@@ -94,3 +94,24 @@ fn a_bad_line_names_its_file_line_var_and_cause_and_the_old_output_stays() {
     desk.write("trace", [TRACE.as_bytes(), b"\xff"].concat()).fails(ENCODE, &["trace:14: ", "UTF-8"]);
     assert_eq!((desk.read("capture"), std::fs::read_dir(desk.path("")).unwrap().count()), (before, 3));
 }
+
+#[test]
+fn no_input_is_replaced_under_any_of_its_names() {
+    let desk = desk();
+    desk.write("top", "include = ['schema']").write("stdin", TRACE);
+    std::fs::hard_link(desk.path("trace"), desk.path("twin")).unwrap();
+    let refuses = |arguments: &str, words| desk.fails(&format!("encode --schema top {arguments}"), &[words]);
+    for arguments in ["trace -o trace", "trace -o ./trace", "trace -o twin", "- -o stdin"] {
+        refuses(arguments, "it is the trace");
+    }
+    for arguments in ["trace -o top", "trace -o schema"] {
+        refuses(arguments, "it is a file of the schema");
+    }
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("trace", desk.path("link")).unwrap();
+        refuses("trace -o link", "it is the trace");
+        refuses("link -o trace", "it is the trace");
+    }
+    assert_eq!(["trace", "stdin", "schema"].map(|name| desk.read(name)), [TRACE, TRACE, SCHEMA].map(str::as_bytes));
+}

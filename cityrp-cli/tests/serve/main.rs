@@ -1,5 +1,8 @@
 //! `cityrp serve` and `cityrp watch`, as processes that talk over loopback.
 
+#[cfg(unix)]
+mod stopping;
+
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -57,8 +60,10 @@ struct Process(Child);
 
 impl Process {
     fn start(folder: &Path, arguments: &[&str]) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_cityrp"));
-        command.current_dir(folder).args(arguments);
+        Self::spawn(Command::new(env!("CARGO_BIN_EXE_cityrp")).current_dir(folder).args(arguments))
+    }
+
+    fn spawn(command: &mut Command) -> Self {
         Self(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
     }
 
@@ -112,7 +117,10 @@ fn folder() -> TempDir {
 
 impl Served {
     fn start(arguments: &[&str]) -> Self {
-        let folder = folder();
+        Self::start_in(folder(), arguments)
+    }
+
+    fn start_in(folder: TempDir, arguments: &[&str]) -> Self {
         let server = Program::start(folder.path(), &[&["serve", "--listen", "127.0.0.1:0"], arguments].concat());
         let address = server.out.expect("listening on ").rsplit(' ').next().unwrap().into();
         Self { server, address, folder }
@@ -291,35 +299,63 @@ fn a_broken_schema_is_reported_and_the_old_one_keeps_serving() {
 
 #[cfg(unix)]
 #[test]
-fn signals_stop_both_cleanly_and_leave_a_whole_capture() {
-    use rustix::process::{Pid, Signal, kill_process};
-    for signal in [Signal::INT, Signal::TERM] {
-        let mut served = Served::city();
-        let mut recorder = served.watch(&["--record", "out.capture"]);
-        let state = recorder.out.op("bootstrapped")["state"].take();
-        kill_process(Pid::from_child(&recorder.process.0), signal).unwrap();
-        assert!(recorder.process.exit().success());
-        served.server.log.expect("has left slot 3: Shutdown");
-        let decoded = Program::start(served.folder.path(), &["decode", "out.capture", "--state", "--json"]);
-        assert_eq!(decoded.out.expect("globals"), state.to_string());
+fn a_link_or_folder_that_is_swapped_on_the_way_to_a_file_reloads_the_schema() {
+    use std::os::unix::fs::symlink;
+    let folder = folder();
+    let top = folder.path().to_owned();
+    let path = |name: &str| top.join(name);
+    let release = |name: &str, text: &str| {
+        fs::create_dir_all(path(name).join("etc")).unwrap();
+        fs::write(path(name).join("etc/city.toml"), with_var(text, name)).unwrap();
+    };
+    let point = |link: &str, target: &str| {
+        symlink(path(target), path("draft")).unwrap();
+        fs::rename(path("draft"), path(link)).unwrap();
+    };
+    let includer = "include = [\"../../parts/plugin/etc/city.toml\"]";
+    ["first", "second", "third"].into_iter().for_each(|name| release(name, includer));
+    ["old_plugin", "new_plugin"].into_iter().for_each(|name| release(name, ""));
+    point("live", "first");
+    point("parts/plugin", "old_plugin");
+    let served = Served::start_in(folder, &["--schema", "live/etc/city.toml", "--watch"]);
+    let watcher = served.watch_until_bootstrapped();
 
-        let mut watcher = served.watch_until_bootstrapped();
-        kill_process(Pid::from_child(&served.server.process.0), signal).unwrap();
-        assert_eq!(watcher.out.op("goodbye")["reason"], "Shutdown");
-        assert!(served.server.process.exit().success() && watcher.process.exit().success());
-    }
+    point("live", "second");
+    watcher.out.expect("\"second\"");
+    point("parts/plugin", "new_plugin");
+    watcher.out.expect("\"new_plugin\"");
+    fs::rename(path("second"), path("retired")).unwrap();
+    fs::rename(path("third"), path("second")).unwrap();
+    watcher.out.expect("\"third\"");
+    fs::write(path("live/etc/city.toml"), with_var(includer, "edited")).unwrap();
+    watcher.out.expect("\"edited\"");
 }
 
-#[cfg(unix)]
 #[test]
-fn watch_ends_quietly_when_its_reader_goes_even_with_nothing_to_print() {
+fn an_older_recording_stays_until_a_server_admits_the_watcher() {
     let served = Served::city();
-    let mut watcher = Process::start(served.folder.path(), &["watch", &served.address]);
-    let mut lines = BufReader::new(watcher.0.stdout.take().unwrap()).lines();
-    assert!(lines.any(|line| line.unwrap().contains("bootstrapped")));
-    drop(lines);
-    assert!(watcher.exit().success());
-    assert_eq!(std::io::read_to_string(watcher.0.stderr.take().unwrap()).unwrap(), "");
+    let (first, _second) = (served.watch_until_bootstrapped(), served.watch_until_bootstrapped());
+    let (path, older) = (served.folder.path().join("day.capture"), "older".repeat(1000));
+    served.write("day.capture", &older);
+    assert!(!served.watch(&["--record", "day.capture"]).process.exit().success());
+    assert_eq!(fs::read_to_string(&path).unwrap(), older);
+
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cityrp"));
+    command.args(["watch", &served.address, "--record"]).arg(&path);
+    let output = command.stdout(fs::File::options().append(true).open(&path).unwrap()).output().unwrap();
+    assert!(String::from_utf8(output.stderr).unwrap().contains("it is standard output too"));
+    assert_eq!(fs::read_to_string(&path).unwrap(), older);
+
+    drop(first);
+    served.server.log.expect("has left slot 3");
+    let mut recorder = served.watch(&["--record", "day.capture"]);
+    recorder.out.op("bootstrapped");
+    let Served { server, folder, .. } = served;
+    drop(server);
+    recorder.process.exit();
+    let mut decoded = Program::start(folder.path(), &["decode", "day.capture", "--state"]);
+    decoded.out.expect("door.price = 300");
+    assert!(decoded.process.exit().success());
 }
 
 #[test]
