@@ -58,6 +58,7 @@ codec_derives! {
 /// | `#[netvar(…)]` on a field | meaning |
 /// |---|---|
 /// | `scope`, `send` | as above, for this var |
+/// | `reads(job, "city.curfew")` | the fields and other vars that its filter reads; a change asks it again |
 /// | `rename = "hp"` | what goes after the dot |
 /// | `default = 100` | what it reads as while unset |
 /// | `on_change` | changes are reported as events |

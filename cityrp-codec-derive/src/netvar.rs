@@ -4,14 +4,15 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
+use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
-use syn::{Error, Expr, Field, Ident, LitStr, Result, Type, parenthesized};
+use syn::{Error, Expr, Field, Ident, LitStr, Result, Token, Type, parenthesized};
 
 use crate::attr::{for_each_option, gather, parse_once, set_once};
 use crate::encoding::{CodecOptions, OPTION_NAMES, outer_type};
 
 const SCOPES: [&str; 6] = ["global", "entity", "player", "local_player", "vehicle", "weapon"];
-const VAR_OPTIONS: &str = "scope, send, rename, default, on_change, debounce, debounce_ceiling, validate, \
+const VAR_OPTIONS: &str = "scope, send, reads, rename, default, on_change, debounce, debounce_ceiling, validate, \
                            client_owned, predictable, persist, event, command";
 
 /// The options that a struct can give to all of its fields.
@@ -65,10 +66,36 @@ impl Placement {
     }
 }
 
+/// A var that a filter reads.
+pub(crate) enum Read {
+    Sibling(Ident),
+    Named(LitStr),
+}
+
+impl Parse for Read {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        if input.peek(LitStr) { input.parse().map(Self::Named) } else { input.parse().map(Self::Sibling) }
+    }
+}
+
+impl Read {
+    pub(crate) fn name(&self, siblings: &[NetVar<'_>]) -> Result<String> {
+        match self {
+            Self::Named(name) => Ok(name.value()),
+            Self::Sibling(field) => {
+                let sibling = siblings.iter().find(|var| var.ident.unraw() == field.unraw());
+                let message = "no var of this struct has that field: give another struct's var by its name, in quotes";
+                sibling.map(|var| var.name.clone()).ok_or_else(|| Error::new_spanned(field, message))
+            }
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Options {
     pub(crate) placement: Placement,
     pub(crate) codec: CodecOptions,
+    pub(crate) reads: Vec<Read>,
     rename: Option<LitStr>,
     pub(crate) default: Option<Expr>,
     pub(crate) debounce: Option<Expr>,
@@ -177,6 +204,11 @@ impl Options {
         match name {
             "scope" => self.placement.parse_scope(meta),
             "send" => self.placement.parse_send(meta),
+            "reads" => {
+                let names;
+                parenthesized!(names in meta.input);
+                names.parse_terminated(Read::parse, Token![,]).map(|names| self.reads.extend(names))
+            }
             "rename" => parse_once(&mut self.rename, meta),
             "default" => parse_once(&mut self.default, meta),
             "debounce" => parse_once(&mut self.debounce, meta),

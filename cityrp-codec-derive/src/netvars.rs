@@ -37,7 +37,7 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let keys = gather(vars.iter().map(|var| key(var, root)))?;
     let accessors = vars.iter().filter(|var| var.options.no_sync.is_none()).map(|var| accessors(var, root));
     let bound_checks = vars.iter().filter_map(|var| bound_check(var, name));
-    let registrations = vars.iter().map(|var| registration(var, root));
+    let registrations = gather(vars.iter().map(|var| registration(var, &vars, root)))?;
     let idents: Vec<_> = vars.iter().map(|var| var.ident).collect();
     let reads = vars.iter().map(|var| {
         let key = key_ident(var);
@@ -186,7 +186,7 @@ fn bound_check(var: &NetVar<'_>, owner: &Ident) -> Option<TokenStream> {
     })
 }
 
-fn registration(var: &NetVar<'_>, root: &Path) -> TokenStream {
+fn registration(var: &NetVar<'_>, siblings: &[NetVar<'_>], root: &Path) -> Result<TokenStream> {
     let (options, key, name) = (&var.options, key_ident(var), &var.name);
     let (scope, send) = (options.placement.scope(), &options.placement.send);
     let flags = [
@@ -204,8 +204,9 @@ fn registration(var: &NetVar<'_>, root: &Path) -> TokenStream {
         None if var.is_optional || options.no_sync.is_some() => quote!(),
         None => quote!(.default_zero()),
     };
-    quote! {
-        #root::Registry::var(registry, #name).#scope() #send .codec_for(Self::#key) #default #(.#flags())*
+    let reads = gather(options.reads.iter().map(|read| read.name(siblings)))?;
+    Ok(quote! {
+        #root::Registry::var(registry, #name).#scope() #send #(.reads([#reads]))* .codec_for(Self::#key) #default #(.#flags())*
             #(.debounce((#debounce) as f64))* #(.debounce_ceiling((#ceiling) as f64))* #(.validate_for(Self::#key, #validate))*;
-    }
+    })
 }

@@ -164,6 +164,15 @@ impl VarBuilder<'_> {
         /// See [`Audience::ServerOnly`].
         server_only() = Audience::ServerOnly;
     }
+
+    /// Adds to the vars that its filter reads. The filter is asked again when one of them changes.
+    pub fn reads(self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        let reads = &mut self.declaration.reads;
+        reads.extend(names.into_iter().map(|name| name.as_ref().into()));
+        reads.sort_unstable();
+        reads.dedup();
+        self
+    }
 }
 
 /// Behaviour.

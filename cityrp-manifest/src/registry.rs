@@ -72,6 +72,7 @@ impl Registry {
         let mut vars = Vec::new();
         for (slot, declaration) in sent.chain(kept).enumerate() {
             let default = findings.check(declaration, self.layout);
+            findings.check_reads(declaration, self);
             vars.push(Var::new(declaration.clone(), self.layout, slot as u16, default, None));
         }
         vars.iter().for_each(|var| findings.check_default_is_valid(var));

@@ -98,6 +98,17 @@ impl Findings {
         default.map_err(|message| self.mistakes.push(finding(Some(var), message))).ok()?
     }
 
+    pub(crate) fn check_reads(&mut self, var: &Declaration, registry: &Registry) {
+        for name in &var.reads {
+            let cause = match registry.vars.get(name) {
+                None => "which is not declared",
+                Some(read) if read.no_sync => "which is an event and has no value",
+                Some(_) => continue,
+            };
+            self.mistakes.push(finding(Some(var), format!("its filter reads {name:?}, {cause}")));
+        }
+    }
+
     pub(crate) fn check_default_is_valid(&mut self, var: &Var) {
         let is_given = matches!(var.declaration().default, DefaultValue::Given(_));
         if is_given && var.default_bits().is_some_and(|bits| !var.passes_validators(bits)) {
@@ -120,7 +131,7 @@ impl Findings {
     }
 }
 
-fn mistakes(var: &Declaration, layout: Layout) -> [(bool, &'static str); 13] {
+fn mistakes(var: &Declaration, layout: Layout) -> [(bool, &'static str); 14] {
     let is_reference = |codec: &Descriptor| matches!(codec, Descriptor::Entity | Descriptor::Player);
     let is_duration = |seconds: f64| seconds > 0.0 && seconds <= LONGEST_DEBOUNCE;
     let has_default = !matches!(var.default, DefaultValue::None);
@@ -162,6 +173,10 @@ fn mistakes(var: &Declaration, layout: Layout) -> [(bool, &'static str); 13] {
         ),
         (has_default && is_reference(&var.codec), "an entity or player cannot be a default"),
         (var.audience == Audience::Group(String::new()), "a group needs a name"),
+        (
+            !var.reads.is_empty() && var.audience != Audience::Filter,
+            "only a filter reads other vars: use send = filter",
+        ),
     ]
 }
 

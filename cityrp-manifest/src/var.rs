@@ -59,6 +59,8 @@ pub(crate) struct Declaration {
     pub(crate) scope: Scope,
     pub(crate) codec: Descriptor,
     pub(crate) audience: Audience,
+    /// The names of the vars that its filter reads.
+    pub(crate) reads: Vec<String>,
     pub(crate) default: DefaultValue,
     pub(crate) no_sync: bool,
     pub(crate) predictable: bool,
@@ -80,6 +82,7 @@ impl Declaration {
             scope: Scope::Entity,
             codec: Descriptor::Auto,
             audience: Audience::Broadcast,
+            reads: Vec::new(),
             default: DefaultValue::None,
             no_sync: false,
             predictable: false,
@@ -132,6 +135,7 @@ impl Var {
             declaration.scope == Scope::Global && matches!(declaration.audience, Audience::Pvs | Audience::Pas);
         if has_no_position || (declaration.scope == Scope::LocalPlayer && is_sent) {
             declaration.audience = Audience::Broadcast;
+            declaration.reads.clear();
         }
         declaration.predictable &= !declaration.client_owned;
         let (name_hash, fingerprint) = (hash_name(&declaration.name), declaration.codec.fingerprint());
@@ -246,6 +250,11 @@ impl Var {
     #[inline]
     pub fn clash(&self) -> Option<&Clash> {
         self.0.clash.as_ref()
+    }
+
+    /// The names of the stored vars that its filter reads, each once.
+    pub fn reads(&self) -> &[String] {
+        &self.declaration().reads
     }
 
     /// Whether its whole value is an entity or a player.

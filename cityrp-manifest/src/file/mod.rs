@@ -82,6 +82,7 @@ struct VarEntry {
     scope: Option<Scope>,
     codec: Option<CodecEntry>,
     send: Option<SendEntry>,
+    reads: Option<Vec<String>>,
     default: Option<Value>,
     no_sync: Option<bool>,
     predictable: Option<bool>,
@@ -249,5 +250,9 @@ impl Registry {
         replace(&mut var.on_change, entry.on_change);
         replace(&mut var.debounce, entry.debounce.map(Some));
         replace(&mut var.debounce_ceiling, entry.debounce_ceiling.map(Some));
+        if let Some(names) = entry.reads {
+            var.reads.clear();
+            self.var(entry.name.get_ref()).reads(names);
+        }
     }
 }

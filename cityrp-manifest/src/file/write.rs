@@ -32,7 +32,7 @@ impl Registry {
     }
 }
 
-fn keys(var: &Declaration) -> [(&'static str, Option<toml::Value>); 12] {
+fn keys(var: &Declaration) -> [(&'static str, Option<toml::Value>); 13] {
     let flag = |is_set: bool| is_set.then_some(true.into());
     let send = match &var.audience {
         Audience::Broadcast => None,
@@ -48,6 +48,7 @@ fn keys(var: &Declaration) -> [(&'static str, Option<toml::Value>); 12] {
         ("scope", Some(var.scope.name().into())),
         ("codec", Some(entry(&var.codec))),
         ("send", send),
+        ("reads", (!var.reads.is_empty()).then(|| var.reads.clone().into())),
         ("default", var.default_value().ok().filter(|value| !value.is_nil()).as_ref().map(value_entry)),
         ("no_sync", flag(var.no_sync)),
         ("predictable", flag(var.predictable)),

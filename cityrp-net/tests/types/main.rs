@@ -1,0 +1,3 @@
+//! Rust types as vars: the derives, and keys whose codec is not their var's.
+
+mod filter_reads;
