@@ -6,21 +6,45 @@ use std::time::Duration;
 #[derive(Clone, Debug)]
 pub struct TransportConfig {
     pub(crate) handshake_timeout: Duration,
+    pub(crate) loading_timeout: Duration,
+    #[cfg_attr(not(feature = "tcp"), allow(dead_code))]
+    pub(crate) stall_timeout: Duration,
     pub(crate) linger: Duration,
     pub(crate) send_buffer_bytes: usize,
 }
 
 impl Default for TransportConfig {
     fn default() -> Self {
-        Self { handshake_timeout: Duration::from_secs(10), linger: Duration::from_secs(2), send_buffer_bytes: 64 << 10 }
+        Self {
+            handshake_timeout: Duration::from_secs(10),
+            loading_timeout: Duration::from_secs(120),
+            stall_timeout: Duration::from_secs(120),
+            linger: Duration::from_secs(2),
+            send_buffer_bytes: 64 << 10,
+        }
     }
 }
 
 impl TransportConfig {
-    /// How long a new connection has to announce itself and confirm the manifest, 10 seconds by default.
+    /// How long a new connection has to announce itself, 10 seconds by default.
     #[must_use]
     pub fn handshake_timeout(self, handshake_timeout: Duration) -> Self {
         Self { handshake_timeout, ..self }
+    }
+
+    /// How long it then has to confirm the manifest, while it holds a slot: 2 minutes by default, and never less than
+    /// the [`handshake_timeout`](Self::handshake_timeout).
+    #[must_use]
+    pub fn loading_timeout(self, loading_timeout: Duration) -> Self {
+        Self { loading_timeout, ..self }
+    }
+
+    /// Over TCP on Linux, how long a client may answer no probe, or take none of what is sent, 2 minutes by default.
+    ///
+    /// A client that has stopped reading counts too, once its buffers are full. Zero leaves it to the system.
+    #[must_use]
+    pub fn stall_timeout(self, stall_timeout: Duration) -> Self {
+        Self { stall_timeout, ..self }
     }
 
     /// How long a connection that has ended is kept so that its Goodbye can arrive, 2 seconds by default.

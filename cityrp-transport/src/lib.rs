@@ -20,6 +20,6 @@ mod tcp;
 #[cfg(any(feature = "renet", feature = "tcp"))]
 pub use self::config::TransportConfig;
 #[cfg(feature = "renet")]
-pub use self::renet::{RenetClientAdapter, RenetServerAdapter};
+pub use self::renet::{RenetChannelError, RenetClientAdapter, RenetServerAdapter, check_renet_channel, renet_channel};
 #[cfg(feature = "tcp")]
 pub use self::tcp::{TcpClient, TcpServer};

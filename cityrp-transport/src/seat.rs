@@ -30,14 +30,19 @@ enum Stage {
 #[derive(Debug)]
 pub(crate) struct Seat {
     stage: Stage,
-    /// For the handshake, and later for the last messages to get out.
+    /// For the announcement, then for the confirmation, and in the end for the last messages to get out.
     deadline: Option<Duration>,
     last_messages: VecDeque<Bytes>,
     has_sent_goodbye: bool,
+    has_heard_goodbye: bool,
 }
 
 pub(crate) fn lost(cause: impl std::fmt::Display) -> Goodbye {
     Goodbye::new(GoodbyeReason::Other, format!("the connection was lost: {cause}"))
+}
+
+pub(crate) fn stopped_reading() -> Goodbye {
+    Goodbye::new(GoodbyeReason::Timeout, "the server has stopped reading")
 }
 
 pub(crate) fn join_lowest_slot(server: &mut Server) -> Result<Player, Goodbye> {
@@ -47,7 +52,13 @@ pub(crate) fn join_lowest_slot(server: &mut Server) -> Result<Player, Goodbye> {
 impl Seat {
     pub(crate) fn new(now: Duration, config: &TransportConfig) -> Self {
         let deadline = Some(now.saturating_add(config.handshake_timeout));
-        Self { stage: Stage::Waiting, deadline, last_messages: VecDeque::new(), has_sent_goodbye: false }
+        Self {
+            stage: Stage::Waiting,
+            deadline,
+            last_messages: VecDeque::new(),
+            has_sent_goodbye: false,
+            has_heard_goodbye: false,
+        }
     }
 
     pub(crate) fn player(&self) -> Option<Player> {
@@ -58,8 +69,20 @@ impl Seat {
     }
 
     /// Whether the player is gone and the pipe has been given everything.
+    #[cfg(feature = "tcp")]
     pub(crate) fn is_finished(&self) -> bool {
         matches!(self.stage, Stage::Gone) && self.last_messages.is_empty()
+    }
+
+    /// Whether the player is gone and the client has said Goodbye, after which it reads nothing.
+    #[cfg(feature = "renet")]
+    pub(crate) fn is_deserted(&self) -> bool {
+        matches!(self.stage, Stage::Gone) && self.has_heard_goodbye
+    }
+
+    /// Whether the client holds the latest manifest.
+    pub(crate) fn is_confirmed(&self, server: &Server) -> bool {
+        self.player().is_some_and(|player| server.connection(player).is_ok_and(|info| info.is_confirmed))
     }
 
     /// Whether the player is gone and the last messages have had their time.
@@ -86,10 +109,11 @@ impl Seat {
         admit: impl FnMut(&mut Server) -> Result<Player, Goodbye>,
     ) -> Option<Goodbye> {
         if matches!(self.stage, Stage::Leaving(_) | Stage::Gone) {
-            while let Ok(Some(_)) = pipe.take() {}
+            while let Ok(Some(_)) = self.take(pipe) {}
             return None;
         }
-        let turned_away = self.take_messages(pipe, server, now, admit).err().and_then(|why| self.close(server, why));
+        let turned_away =
+            self.take_messages(pipe, server, now, config, admit).err().and_then(|why| self.close(server, why));
         if let Stage::Seated(player) = self.stage
             && !server.connection(player).is_ok_and(|info| !info.is_closed)
         {
@@ -106,17 +130,28 @@ impl Seat {
         turned_away
     }
 
+    fn take(&mut self, pipe: &mut impl Pipe) -> Result<Option<Bytes>, Goodbye> {
+        let message = pipe.take()?;
+        self.has_heard_goodbye |= message.as_ref().is_some_and(|message| Goodbye::from_message(message).is_some());
+        Ok(message)
+    }
+
     fn take_messages(
         &mut self,
         pipe: &mut impl Pipe,
         server: &mut Server,
         now: Duration,
+        config: &TransportConfig,
         mut admit: impl FnMut(&mut Server) -> Result<Player, Goodbye>,
     ) -> Result<(), Goodbye> {
-        while let Some(message) = pipe.take()? {
+        while let Some(message) = self.take(pipe)? {
             let player = match self.stage {
                 Stage::Seated(player) => player,
-                _ => Announcement::from_message(&message).and_then(|_| admit(server))?,
+                _ => {
+                    Announcement::from_message(&message)?;
+                    self.deadline = Some(now.saturating_add(config.loading_timeout.max(config.handshake_timeout)));
+                    admit(server)?
+                }
             };
             self.stage = Stage::Seated(player);
             if server.receive(player, &message).is_err() {
@@ -124,7 +159,7 @@ impl Seat {
                 return Ok(());
             }
         }
-        if self.player().is_some_and(|player| server.connection(player).is_ok_and(|info| info.is_confirmed)) {
+        if self.is_confirmed(server) {
             self.deadline = None;
         }
         match self.is_overdue(now) {

@@ -6,7 +6,7 @@ mod support;
 use std::net::{SocketAddr, UdpSocket};
 use std::time::Duration;
 
-use cityrp_net::{Client, Goodbye, GoodbyeReason, Me, Server};
+use cityrp_net::{Client, Globals, Goodbye, GoodbyeReason, Me, Server};
 use cityrp_transport::{RenetClientAdapter, RenetServerAdapter};
 use renet::{ConnectionConfig, DefaultChannel, RenetClient, RenetServer};
 use renet_netcode::{
@@ -50,7 +50,8 @@ impl Relay {
                 self.dropped += 1;
             } else {
                 let to = if from == self.server { self.client } else { self.server };
-                self.socket.send_to(&packet[..length], to).unwrap();
+                // macOS fails when its buffers are full, which is one more lost packet.
+                self.socket.send_to(&packet[..length], to).ok();
             }
         }
     }
@@ -87,6 +88,7 @@ struct Net {
     netcode: NetcodeServerTransport,
     adapter: RenetServerAdapter,
     peers: Vec<Peer>,
+    commands: Vec<String>,
     reasons: Vec<Goodbye>,
     now: Duration,
 }
@@ -130,6 +132,7 @@ impl Net {
             netcode: NetcodeServerTransport::new(config, server_socket).unwrap(),
             adapter: RenetServerAdapter::new(CHANNEL),
             peers,
+            commands: Vec::new(),
             reasons: Vec::new(),
             now: Duration::ZERO,
         }
@@ -140,7 +143,8 @@ impl Net {
         self.renet.update(TICK);
         self.netcode.update(TICK, &mut self.renet).unwrap();
         let turned_away = self.adapter.receive(&mut self.server, &mut self.renet, self.now);
-        self.reasons.extend(turned_away.into_iter().map(|(_, why)| why).chain(closures(&mut self.server)));
+        self.reasons.extend(turned_away.into_iter().map(|(_, why)| why));
+        poll_server(&mut self.server, &mut self.commands, &mut self.reasons);
         self.server.flush(self.now, &mut ());
         self.adapter.send(&mut self.server, &mut self.renet);
         self.netcode.send_packets(&mut self.renet);
@@ -190,25 +194,47 @@ fn clients_converge_when_a_tenth_of_the_packets_are_lost() {
 }
 
 #[test]
-fn a_client_in_an_outage_falls_behind_instead_of_overflowing_the_channel() {
+fn a_client_in_an_outage_holds_up_no_other() {
     let mut net = Net::new(8, 2, 0);
     let entities = populate(&mut net.server, 1000);
     net.converge();
-    let player = net.adapter.player(1).unwrap();
+    let (healthy, behind) = (net.adapter.player(0).unwrap(), net.adapter.player(1).unwrap());
 
     net.peers[1].relay.loss_percent = 100;
     for tick in 0..100 {
         stamp(&mut net.server, &entities, 1_000_000 + tick);
         net.tick();
+        // Only Linux delivers over loopback before `send_to` returns.
+        std::thread::sleep(Duration::from_millis(1));
     }
-    let behind = net.server.connection(player).unwrap();
-    let healthy = net.server.connection(net.adapter.player(0).unwrap()).unwrap();
+    let (healthy, behind) = (net.server.connection(healthy).unwrap(), net.server.connection(behind).unwrap());
     assert!(behind.is_backed_up && behind.bytes_sent < CHANNEL_BYTES as u64 / 2, "{behind:?}");
     assert!(healthy.bytes_sent > 2 * CHANNEL_BYTES as u64, "{healthy:?}");
 
     net.peers[1].relay.loss_percent = 0;
     net.converge();
     assert_eq!(net.reasons, []);
+}
+
+#[test]
+fn a_quit_and_a_shutdown_arrive_after_what_came_before_them_despite_loss() {
+    let mut net = Net::new(8, 3, 10);
+    net.converge();
+    let (quit, shutdown) = (Goodbye::new(GoodbyeReason::Other, "dinner"), Goodbye::new(GoodbyeReason::Shutdown, "bye"));
+    let Peer { client, renet, adapter, .. } = &mut net.peers[0];
+    let last_words = "x".repeat(30_000);
+    client.command(Person::SAY, &last_words).unwrap();
+    adapter.as_mut().unwrap().shut_down(client, renet, &quit);
+    net.until(|net| net.adapter.connections() == 2);
+    assert!(net.commands == [last_words] && net.reasons == [quit], "{:?}", net.reasons);
+
+    net.server.emit(Globals, Town::NEWS, String::from("last")).unwrap();
+    net.server.flush(net.now, &mut ());
+    net.adapter.shut_down(&mut net.server, &shutdown);
+    net.until(|net| net.adapter.connections() == 0);
+    for peer in &mut net.peers[1..] {
+        assert_eq!(heard_by_client(&mut peer.client), [Heard::Said("last".into()), Heard::Goodbye(shutdown.clone())]);
+    }
 }
 
 #[test]

@@ -7,8 +7,9 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::time::Duration;
 
-use cityrp_net::{Client, ClientEvent, Continuity, Goodbye, GoodbyeReason, Me, Server};
+use cityrp_net::{Client, ClientEvent, Continuity, Globals, Goodbye, GoodbyeReason, Me, Server};
 use cityrp_transport::{TcpClient, TcpServer};
+use socket2::SockRef;
 use support::*;
 
 const PAUSE: Duration = Duration::from_millis(1);
@@ -33,6 +34,7 @@ struct Net {
     server: Server,
     tcp: TcpServer,
     peers: Vec<Peer>,
+    commands: Vec<String>,
     /// Why each connection ended, with or without a player.
     reasons: Vec<Goodbye>,
     now: Duration,
@@ -40,12 +42,17 @@ struct Net {
 
 impl Net {
     fn new(max_players: u32) -> Self {
+        #[cfg(unix)]
+        raise_descriptor_limit();
         let (server, tcp) = (Server::new(schema(max_players)), TcpServer::bind("127.0.0.1:0").unwrap());
-        Self { server, tcp, peers: Vec::new(), reasons: Vec::new(), now: Duration::ZERO }
+        Self { server, tcp, peers: Vec::new(), commands: Vec::new(), reasons: Vec::new(), now: Duration::ZERO }
     }
 
     fn connect(&mut self) {
-        let tcp = TcpClient::connect(self.tcp.local_addr()).unwrap();
+        let socket = self.raw(&[]);
+        // Left alone, some systems buffer megabytes for a client that has stalled.
+        SockRef::from(&socket).set_recv_buffer_size(64 << 10).unwrap();
+        let tcp = TcpClient::from_stream(socket).unwrap();
         self.peers.push(Peer { client: Client::new(self.server.schema().clone()), tcp, is_stalled: false });
     }
 
@@ -57,6 +64,8 @@ impl Net {
     /// A connection that sends these bytes and nothing else.
     fn raw(&self, bytes: &[u8]) -> TcpStream {
         let mut socket = TcpStream::connect(self.tcp.local_addr()).unwrap();
+        // Now, since macOS refuses options once the peer has gone.
+        socket.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
         socket.write_all(bytes).unwrap();
         socket
     }
@@ -64,7 +73,7 @@ impl Net {
     fn tick(&mut self, elapsed: Duration) {
         self.now += elapsed;
         self.reasons.extend(self.tcp.receive(&mut self.server, self.now).into_iter().map(|(_, why)| why));
-        self.reasons.extend(closures(&mut self.server));
+        poll_server(&mut self.server, &mut self.commands, &mut self.reasons);
         self.server.flush(self.now, &mut ());
         self.tcp.send(&mut self.server);
         self.peers.iter_mut().for_each(|peer| peer.step(self.now));
@@ -89,6 +98,15 @@ impl Net {
     }
 }
 
+/// These tests run side by side and hold both ends of each connection. macOS allows 256 unless asked.
+#[cfg(unix)]
+fn raise_descriptor_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.map(|current| current.max(4096).min(limit.maximum.unwrap_or(u64::MAX)));
+    setrlimit(Resource::Nofile, Rlimit { current, ..limit }).unwrap();
+}
+
 fn frame(message: &[u8]) -> Vec<u8> {
     [&u16::try_from(message.len()).unwrap().to_le_bytes(), message].concat()
 }
@@ -99,7 +117,6 @@ fn sync() -> Vec<u8> {
 
 /// Reads to the end of a connection, with framing of its own, and gives the last message's Goodbye.
 fn last_words(mut socket: TcpStream) -> Goodbye {
-    socket.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
     let (mut bytes, mut client) = (Vec::new(), Client::new(schema(1)));
     socket.read_to_end(&mut bytes).unwrap();
     let mut rest = bytes.as_slice();
@@ -115,7 +132,11 @@ fn last_words(mut socket: TcpStream) -> Goodbye {
 fn a_full_server_joins_at_once_while_values_change() {
     let mut net = Net::new(128);
     let entities = populate(&mut net.server, 6000);
-    (0..128).for_each(|_| net.connect());
+    for _ in 0..128 {
+        net.connect();
+        // macOS holds no more than 128 connections for a listener, whatever that asks for.
+        net.tcp.receive(&mut net.server, net.now);
+    }
 
     let (mut random, mut rounds) = (fastrand::Rng::with_seed(6), 0);
     net.until(|net| {
@@ -201,6 +222,10 @@ fn an_unfinished_handshake_times_out() {
     assert_eq!(net.reasons, []);
 
     net.tick(Duration::from_secs(10));
+    assert_eq!((net.reasons.len(), net.server.players().count()), (2, 2), "that one may be loading");
+    net.tick(Duration::from_secs(109));
+    assert_eq!(net.reasons.len(), 2);
+    net.tick(Duration::from_secs(1));
     assert_eq!(net.reasons.iter().map(Goodbye::reason).collect::<Vec<_>>(), [GoodbyeReason::Timeout; 3]);
     // They never close their end, and still do not stay.
     net.tick(Duration::from_secs(2));
@@ -317,4 +342,67 @@ fn a_client_refuses_an_oversized_frame() {
         peer.client.is_closed()
     }));
     assert_eq!(goodbye_of(&mut peer.client).unwrap().reason(), GoodbyeReason::Malformed);
+}
+
+#[test]
+fn a_client_that_quits_with_much_unread_is_heard_to_the_end() {
+    let mut net = Net::new(8);
+    net.connect_and_converge();
+    net.peers[0].is_stalled = true;
+    for letter in ["a", "b", "c", "d", "e"] {
+        Town::set_notice(&mut net.server, Globals, letter.repeat(60_000)).unwrap();
+        net.tick(TICK);
+    }
+    let (commands, goodbye) = (vec!["x".repeat(60_000); 6], Goodbye::new(GoodbyeReason::Other, "dinner"));
+    commands.iter().for_each(|command| net.peers[0].client.command(Person::SAY, command).map(drop).unwrap());
+    net.peers[0].client.close(goodbye.clone());
+    net.peers[0].is_stalled = false;
+    net.until(|net| net.peers[0].tcp.is_finished());
+    assert!(net.commands == commands && net.reasons == [goodbye], "{:?}", net.reasons);
+}
+
+#[test]
+fn a_client_that_is_closed_for_its_backlog_still_sends_all_of_it() {
+    let mut net = Net::new(8);
+    net.server = Server::with_config(schema(8), cityrp_net::ServerConfig::default().inbound_bytes_per_second(u32::MAX));
+    net.connect_and_converge();
+    let Peer { client, tcp, .. } = &mut net.peers[0];
+    let mut commands = Vec::new();
+    while !client.is_closed() && commands.len() < 2000 {
+        commands.push(format!("{:-<60000}", commands.len()));
+        client.command(Person::SAY, commands.last().unwrap()).unwrap();
+        tcp.send(client);
+    }
+    let why = goodbye_of(client).unwrap();
+    net.until(|net| !net.reasons.is_empty());
+    assert!(net.commands == commands && net.reasons == [why], "{:?}", net.reasons);
+}
+
+#[test]
+fn more_players_than_may_wait_for_a_handshake_can_linger_at_once() {
+    let mut net = Net::new(300);
+    let mut sockets = Vec::new();
+    for count in 1..=270 {
+        sockets.push(net.raw(&sync()));
+        net.until(|net| net.server.players().count() == count);
+    }
+    let goodbye = Goodbye::new(GoodbyeReason::Shutdown, "bye");
+    net.tcp.shut_down(&mut net.server, &goodbye);
+    (0..3).for_each(|_| net.tick(TICK));
+    assert_eq!((net.tcp.connections(), net.server.players().count()), (270, 0));
+    assert_eq!(last_words(sockets.remove(0)), goodbye);
+}
+
+#[test]
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn the_system_is_asked_to_notice_a_vanished_peer_within_minutes() {
+    let net = Net::new(1);
+    let socket = net.raw(&[]);
+    let _tcp = TcpClient::from_stream(socket.try_clone().unwrap()).unwrap();
+    let socket = SockRef::from(&socket);
+    let probing = socket.tcp_keepalive_interval().unwrap() * socket.tcp_keepalive_retries().unwrap();
+    assert!(socket.keepalive().unwrap());
+    assert_eq!(socket.tcp_keepalive_time().unwrap() + probing, Duration::from_secs(60));
+    #[cfg(target_os = "linux")]
+    assert_eq!(socket.tcp_user_timeout().unwrap(), Some(Duration::from_secs(120)));
 }

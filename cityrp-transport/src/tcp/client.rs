@@ -3,20 +3,23 @@
 use std::io;
 use std::net::{TcpStream, ToSocketAddrs};
 
-use cityrp_net::{Client, Goodbye, GoodbyeReason};
+use cityrp_net::Client;
 
 use super::stream::Stream;
-use crate::seat::Pipe;
+use crate::TransportConfig;
+use crate::seat::{Pipe, stopped_reading};
 
 const READ_BYTES_PER_CALL: usize = 1 << 20;
 const MOST_UNSENT_BYTES: usize = 1 << 20;
 
 /// Connects a [`Client`] to a server over TCP. However the connection ends, the client reports it as closed.
 ///
-/// To connect again, call [`Client::reconnect`] and make a new one of these.
+/// To quit, call [`Client::close`] and go on ticking until it [`is_finished`](Self::is_finished). To connect again, call
+/// [`Client::reconnect`] and make a new one of these.
 #[derive(Debug)]
 pub struct TcpClient {
     stream: Stream,
+    is_finished: bool,
 }
 
 impl TcpClient {
@@ -27,7 +30,8 @@ impl TcpClient {
 
     /// Takes over a socket that is connected, such as one from [`TcpStream::connect_timeout`].
     pub fn from_stream(socket: TcpStream) -> io::Result<Self> {
-        Stream::new(socket, MOST_UNSENT_BYTES).map(|stream| Self { stream })
+        let stream = Stream::new(socket, MOST_UNSENT_BYTES, TransportConfig::default().stall_timeout)?;
+        Ok(Self { stream, is_finished: false })
     }
 
     /// Gives the client what has arrived, up to about 1 MiB.
@@ -37,9 +41,10 @@ impl TcpClient {
 
     /// As [`receive`](Self::receive), and calls `after_each` with every message once the client has had it.
     pub fn receive_with(&mut self, client: &mut Client, mut after_each: impl FnMut(&mut Client, &[u8])) {
-        if !client.is_closed() {
-            self.stream.read(READ_BYTES_PER_CALL);
+        if client.is_closed() {
+            return self.stream.discard(READ_BYTES_PER_CALL);
         }
+        self.stream.read(READ_BYTES_PER_CALL);
         while !client.is_closed() {
             match self.stream.take() {
                 Ok(Some(message)) => {
@@ -56,15 +61,21 @@ impl TcpClient {
     /// Sends what the client has queued. With 1 MiB unsent, the server has stopped reading and the client is closed.
     pub fn send(&mut self, client: &mut Client) {
         while let Some(message) = client.poll_message() {
-            let sent = match self.stream.has_room() {
-                true => self.stream.put(message),
-                false => Err(Goodbye::new(GoodbyeReason::Timeout, "the server has stopped reading")),
-            };
-            sent.unwrap_or_else(|goodbye| client.close(goodbye));
+            // A closed client queues nothing more, so this is bounded without dropping what it has done.
+            self.stream.put(message).unwrap_or_else(|goodbye| client.close(goodbye));
+            if !self.stream.has_room() {
+                client.close(stopped_reading());
+            }
         }
         self.stream.write();
-        if client.is_closed() {
-            self.stream.finish();
-        }
+        self.is_finished = client.is_closed() && self.stream.finish();
+    }
+
+    /// Whether the client is closed, its last message is written, and the server has hung up.
+    ///
+    /// Dropping this any earlier can cost the server the client's last commands and its Goodbye. A server that has
+    /// stalled may never hang up, so set a limit on the wait.
+    pub fn is_finished(&self) -> bool {
+        self.is_finished
     }
 }

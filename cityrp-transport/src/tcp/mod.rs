@@ -1,6 +1,8 @@
 //! Messages over TCP, each after its length.
 
 mod client;
+mod listener;
+mod liveness;
 mod server;
 mod stream;
 

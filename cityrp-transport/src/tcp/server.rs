@@ -1,19 +1,19 @@
 //! A TCP listener and its connections.
 
 use std::io::{self, ErrorKind};
-use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
 use cityrp_net::{Goodbye, GoodbyeReason, Player, Server};
 use socket2::SockRef;
 
+use super::listener::{Arrival, Listener};
 use super::stream::Stream;
 use crate::TransportConfig;
 use crate::seat::{Seat, join_lowest_slot};
 
-/// Of connections that wait for their handshake or linger after their end.
-const MOST_WITHOUT_PLAYER: usize = 256;
-const LISTEN_BACKLOG: i32 = 1024;
+/// Of connections that have never had a player.
+const MOST_STRANGERS: usize = 256;
 const READ_BYTES_PER_CALL: usize = 64 << 10;
 
 /// Serves a [`Server`]'s clients over TCP, with no authentication and no encryption.
@@ -40,12 +40,14 @@ const READ_BYTES_PER_CALL: usize = 64 << 10;
 #[derive(Debug)]
 pub struct TcpServer {
     /// `None` once it has shut down.
-    listener: Option<TcpListener>,
+    listener: Option<Listener>,
     address: SocketAddr,
     config: TransportConfig,
     /// Oldest first.
     links: Vec<Link>,
     now: Duration,
+    /// So that the log gets one line for a failure that lasts.
+    is_failing_to_accept: bool,
 }
 
 #[derive(Debug)]
@@ -53,6 +55,19 @@ struct Link {
     peer: SocketAddr,
     stream: Stream,
     seat: Seat,
+    has_had_player: bool,
+}
+
+impl Link {
+    /// Ends a connection that has no player, at once. Returns the reason, unless it had ended already.
+    fn evict(mut self, server: &mut Server, goodbye: Goodbye) -> Option<(SocketAddr, Goodbye)> {
+        let why = self.seat.close(server, goodbye);
+        self.seat.send(&mut self.stream, server);
+        self.stream.write();
+        // Unread data would reset the connection.
+        self.stream.discard(READ_BYTES_PER_CALL);
+        why.map(|why| (self.peer, why))
+    }
 }
 
 impl TcpServer {
@@ -63,12 +78,16 @@ impl TcpServer {
 
     /// As [`bind`](Self::bind), with other limits.
     pub fn with_config(address: impl ToSocketAddrs, config: TransportConfig) -> io::Result<Self> {
-        let listener = TcpListener::bind(address)?;
-        listener.set_nonblocking(true)?;
-        // The default is too short for a whole server that reconnects at once.
-        SockRef::from(&listener).listen(LISTEN_BACKLOG)?;
+        let listener = Listener::bind(address)?;
         let address = listener.local_addr()?;
-        Ok(Self { listener: Some(listener), address, config, links: Vec::new(), now: Duration::ZERO })
+        Ok(Self {
+            listener: Some(listener),
+            address,
+            config,
+            links: Vec::new(),
+            now: Duration::ZERO,
+            is_failing_to_accept: false,
+        })
     }
 
     /// The address that it listens on.
@@ -89,6 +108,7 @@ impl TcpServer {
     /// Accepts connections and gives the server what has arrived. A new client gets the lowest free slot.
     ///
     /// `now` is the time since any fixed moment. Returns the connections that ended before they had a player, and why.
+    /// If no connection can be accepted at all, that is returned once, with the server's own address.
     pub fn receive(&mut self, server: &mut Server, now: Duration) -> Vec<(SocketAddr, Goodbye)> {
         self.receive_with(server, now, |server, _| join_lowest_slot(server))
     }
@@ -101,14 +121,19 @@ impl TcpServer {
         mut admit: impl FnMut(&mut Server, SocketAddr) -> Result<Player, Goodbye>,
     ) -> Vec<(SocketAddr, Goodbye)> {
         self.now = now;
-        self.accept();
         let mut turned_away = Vec::new();
-        for Link { peer, stream, seat } in &mut self.links {
+        self.accept(server, &mut turned_away);
+        for Link { peer, stream, seat, has_had_player } in &mut self.links {
             stream.read(READ_BYTES_PER_CALL);
             let why = seat.receive(stream, server, now, &self.config, |server| admit(server, *peer));
             turned_away.extend(why.map(|why| (*peer, why)));
+            *has_had_player |= seat.player().is_some();
         }
-        self.drop_excess(server, &mut turned_away);
+        self.drop_oldest(|link| !link.has_had_player, MOST_STRANGERS, server, &mut turned_away);
+        // All players can leave at once, and each still gets its last messages.
+        let most_leavers = MOST_STRANGERS.max(server.schema().layout().max_players() as usize);
+        let has_left = |link: &Link| link.has_had_player && link.seat.player().is_none();
+        self.drop_oldest(has_left, most_leavers, server, &mut turned_away);
         turned_away
     }
 
@@ -133,33 +158,71 @@ impl TcpServer {
         }
     }
 
-    fn accept(&mut self) {
-        let Some(listener) = &self.listener else { return };
-        for _ in 0..MOST_WITHOUT_PLAYER {
-            let (socket, peer) = match listener.accept() {
-                Ok(accepted) => accepted,
-                Err(error) if error.kind() == ErrorKind::ConnectionAborted => continue,
-                // Nobody is waiting, or the process is out of descriptors and they have to wait for one.
-                Err(_) => break,
+    fn accept(&mut self, server: &mut Server, turned_away: &mut Vec<(SocketAddr, Goodbye)>) {
+        let mut arrivals = Vec::new();
+        for _ in 0..MOST_STRANGERS {
+            let Some(listener) = &mut self.listener else { break };
+            let accepted = match listener.accept() {
+                Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {
+                    continue;
+                }
+                accepted => accepted,
             };
-            // Left alone, the system buffers megabytes of old state for a client that has stopped reading.
-            SockRef::from(&socket).set_send_buffer_size(self.config.send_buffer_bytes.min(i32::MAX as usize)).ok();
-            // This fails only if the peer has gone already.
-            if let Ok(stream) = Stream::new(socket, self.config.send_buffer_bytes) {
-                self.links.push(Link { peer, stream, seat: Seat::new(self.now, &self.config) });
-            }
+            let was_failing = std::mem::replace(&mut self.is_failing_to_accept, accepted.is_err());
+            let (newcomer, shortage) = match accepted {
+                Ok(None) => break,
+                Ok(Some(mut arrival)) => {
+                    let shortage = arrival.shortage.take();
+                    (self.open(arrival), shortage)
+                }
+                Err(error) => {
+                    turned_away.extend((!was_failing).then(|| (self.address, cannot_accept(&error))));
+                    (None, Some(error))
+                }
+            };
+            let Some(shortage) = shortage else {
+                arrivals.extend(newcomer);
+                continue;
+            };
+            let oldest_idle = self.links.iter().position(|link| link.seat.player().is_none());
+            let (evicted, kept) = match oldest_idle {
+                Some(position) => (Some(self.links.remove(position)), newcomer),
+                // These have not been read yet. The next tick tells which of them are idle.
+                None if !arrivals.is_empty() => (None, newcomer),
+                None => (newcomer, None),
+            };
+            arrivals.extend(kept);
+            let Some(evicted) = evicted else { break };
+            turned_away.push((evicted.peer, cannot_accept(&shortage)));
+            evicted.evict(server, cannot_accept(&shortage));
         }
+        self.links.append(&mut arrivals);
     }
 
-    /// The oldest go, so that idle connections cannot keep new clients out.
-    fn drop_excess(&mut self, server: &mut Server, turned_away: &mut Vec<(SocketAddr, Goodbye)>) {
-        let without_player = self.links.iter().filter(|link| link.seat.player().is_none()).count();
-        let excess = without_player.saturating_sub(MOST_WITHOUT_PLAYER);
-        for mut link in self.links.extract_if(.., |link| link.seat.player().is_none()).take(excess) {
+    fn open(&self, Arrival { socket, peer, .. }: Arrival) -> Option<Link> {
+        // Left alone, the system buffers megabytes of old state for a client that has stopped reading.
+        SockRef::from(&socket).set_send_buffer_size(self.config.send_buffer_bytes.min(i32::MAX as usize)).ok();
+        // This fails only if the peer has gone already.
+        let stream = Stream::new(socket, self.config.send_buffer_bytes, self.config.stall_timeout).ok()?;
+        Some(Link { peer, stream, seat: Seat::new(self.now, &self.config), has_had_player: false })
+    }
+
+    /// Keeps the newest `most` of a kind of connection, so that idle ones cannot keep new clients out.
+    fn drop_oldest(
+        &mut self,
+        is_of_kind: impl Fn(&Link) -> bool,
+        most: usize,
+        server: &mut Server,
+        turned_away: &mut Vec<(SocketAddr, Goodbye)>,
+    ) {
+        let excess = self.links.iter().filter(|link| is_of_kind(link)).count().saturating_sub(most);
+        for link in self.links.extract_if(.., |link| is_of_kind(link)).take(excess) {
             let goodbye = Goodbye::new(GoodbyeReason::Timeout, "too many connections are waiting for a handshake");
-            turned_away.extend(link.seat.close(server, goodbye).map(|why| (link.peer, why)));
-            link.seat.send(&mut link.stream, server);
-            link.stream.write();
+            turned_away.extend(link.evict(server, goodbye));
         }
     }
+}
+
+fn cannot_accept(cause: &io::Error) -> Goodbye {
+    Goodbye::new(GoodbyeReason::Other, format!("the server cannot take more connections: {cause}"))
 }

@@ -6,15 +6,13 @@ use std::time::Duration;
 
 use cityrp_net::wire::limits::MESSAGE_BYTES;
 use cityrp_net::{Bytes, Goodbye, GoodbyeReason};
-use socket2::{SockRef, TcpKeepalive};
 use tokio_util::bytes::{Buf, BytesMut};
 use tokio_util::codec::{Decoder, Encoder, LengthDelimitedCodec};
 
+use super::liveness;
 use crate::seat::{Pipe, lost};
 
 const CHUNK_BYTES: usize = 16 << 10;
-/// The protocol has no heartbeat, so the system has to notice a peer that has vanished.
-const KEEPALIVE_AFTER: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
 pub(super) struct Stream {
@@ -31,10 +29,11 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    pub(super) fn new(socket: TcpStream, most_outgoing: usize) -> io::Result<Self> {
+    pub(super) fn new(socket: TcpStream, most_outgoing: usize, stall_timeout: Duration) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
-        socket.set_nodelay(true)?;
-        SockRef::from(&socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE_AFTER))?;
+        // macOS refuses options once the peer has gone, and what it sent must still be read. Old Windows lacks one.
+        socket.set_nodelay(true).ok();
+        liveness::watch(&socket, stall_timeout).ok();
         let codec = LengthDelimitedCodec::builder()
             .length_field_type::<u16>()
             .little_endian()
@@ -70,6 +69,12 @@ impl Stream {
                 Err(error) => self.read_end = Some(lost(error)),
             }
         }
+    }
+
+    /// As `read`, for an end that wants nothing more but to see the peer close.
+    pub(super) fn discard(&mut self, most_bytes: usize) {
+        self.read(most_bytes);
+        self.incoming.clear();
     }
 
     /// Writes what the socket takes. An error is left for `read` to meet, after the peer's last messages.

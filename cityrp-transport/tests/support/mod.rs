@@ -1,8 +1,11 @@
 //! A world of moving entities, and what it means for a client to have caught up with it.
+#![allow(dead_code)]
 
 use std::time::Duration;
 
-use cityrp_net::{Client, Entity, Goodbye, Layout, NetVars, Registry, Schema, Server, ServerEvent, Value, World};
+use cityrp_net::{
+    Client, ClientEvent, Entity, Goodbye, Layout, NetVars, Registry, Schema, Server, ServerEvent, Value, World,
+};
 
 pub const TICK: Duration = Duration::from_millis(15);
 /// Waiting loops pause for a millisecond each time round, so this is ample on a busy machine.
@@ -20,6 +23,17 @@ pub struct Thing {
 pub struct Person {
     #[netvar(max_len = 16, client_owned, debounce = 0.1)]
     pub status: String,
+    #[netvar(max_len = 64_900, command)]
+    pub say: String,
+}
+
+#[derive(NetVars)]
+#[netvars(scope = global)]
+pub struct Town {
+    #[netvar(max_len = 64_900)]
+    pub notice: String,
+    #[netvar(max_len = 16, no_sync)]
+    pub news: String,
 }
 
 pub fn schema(max_players: u32) -> Schema {
@@ -27,6 +41,7 @@ pub fn schema(max_players: u32) -> Schema {
     registry.layout(Layout::new(max_players, 13).unwrap());
     Thing::register(&mut registry);
     Person::register(&mut registry);
+    Town::register(&mut registry);
     registry.seal().unwrap()
 }
 
@@ -63,19 +78,46 @@ pub fn have_converged<'c>(mut clients: impl Iterator<Item = &'c Client> + Clone,
     }
 }
 
-/// The reasons for the connections that have ended. Each player must still be there to be saved.
-pub fn closures(server: &mut Server) -> Vec<Goodbye> {
-    let mut closures = Vec::new();
-    while let Some(event) = server.poll_event() {
-        if let ServerEvent::Closed(player, goodbye) = event {
-            assert!(server.contains(player));
-            closures.push(goodbye);
+pub fn poll_server(server: &mut Server, commands: &mut Vec<String>, reasons: &mut Vec<Goodbye>) {
+    for heard in heard_by_server(server) {
+        match heard {
+            Heard::Said(command) => commands.push(command),
+            Heard::Goodbye(why) => reasons.push(why),
         }
     }
-    closures
 }
 
 pub fn goodbye_of(client: &mut Client) -> Option<Goodbye> {
     std::iter::from_fn(|| client.poll_event())
-        .find_map(|event| if let cityrp_net::ClientEvent::Closed(goodbye) = event { Some(goodbye) } else { None })
+        .find_map(|event| if let ClientEvent::Closed(goodbye) = event { Some(goodbye) } else { None })
+}
+
+/// A command or an event, or the end of a connection.
+#[derive(Debug, PartialEq)]
+pub enum Heard {
+    Said(String),
+    Goodbye(Goodbye),
+}
+
+/// A player whose connection has ended must still be there to be saved.
+pub fn heard_by_server(server: &mut Server) -> Vec<Heard> {
+    let events: Vec<_> = std::iter::from_fn(|| server.poll_event()).collect();
+    let heard = events.into_iter().filter_map(|event| match event {
+        ServerEvent::Command(command) => command.get(Person::SAY).map(Heard::Said),
+        ServerEvent::Closed(player, why) => {
+            assert!(server.contains(player));
+            Some(Heard::Goodbye(why))
+        }
+        _ => None,
+    });
+    heard.collect()
+}
+
+pub fn heard_by_client(client: &mut Client) -> Vec<Heard> {
+    let heard = std::iter::from_fn(|| client.poll_event()).filter_map(|event| match event {
+        ClientEvent::Event(event) => event.get(Town::NEWS).map(Heard::Said),
+        ClientEvent::Closed(why) => Some(Heard::Goodbye(why)),
+        _ => None,
+    });
+    heard.collect()
 }

@@ -1,0 +1,71 @@
+//! The client's end of a renet connection.
+
+use cityrp_net::{Announcement, Client, Goodbye};
+use renet::RenetClient;
+
+use super::window::Window;
+use crate::seat::{lost, stopped_reading};
+
+/// Connects a [`Client`] to a server over one channel of a [`RenetClient`].
+///
+/// However the connection ends, the client reports it as closed. To quit, call [`shut_down`](Self::shut_down). To
+/// connect again, call [`Client::reconnect`] and use a new `RenetClient`.
+#[derive(Debug)]
+pub struct RenetClientAdapter {
+    channel: u8,
+    window: Window,
+    has_heard_goodbye: bool,
+}
+
+impl RenetClientAdapter {
+    /// Uses this channel, which is the one that the [server](crate::RenetServerAdapter::new) uses.
+    pub fn new(channel: impl Into<u8>) -> Self {
+        Self { channel: channel.into(), window: Window::default(), has_heard_goodbye: false }
+    }
+
+    /// Gives the client what has arrived.
+    pub fn receive(&mut self, client: &mut Client, renet: &mut RenetClient) {
+        while let Some(message) = renet.receive_message(self.channel) {
+            self.has_heard_goodbye |= Goodbye::from_message(&message).is_some();
+            // An error closes the client, which reports it.
+            client.receive(&message).ok();
+        }
+        if let Some(reason) = renet.disconnect_reason() {
+            client.close(lost(reason));
+        }
+    }
+
+    /// Sends what the client has queued, or disconnects renet if the server has said Goodbye.
+    ///
+    /// With more undelivered than the channel holds, the server has stopped reading and the client is closed.
+    pub fn send(&mut self, client: &mut Client, renet: &mut RenetClient) {
+        let free_bytes = renet.channel_available_memory(self.channel);
+        self.window.update(free_bytes);
+        while let Some(message) = client.poll_message() {
+            if Announcement::from_message(&message).is_ok() {
+                *self = Self::new(self.channel);
+                self.window.update(free_bytes);
+            }
+            self.window.push(message).unwrap_or_else(|why| client.close(why));
+            if self.window.undelivered_bytes() > self.window.capacity() {
+                client.close(stopped_reading());
+            }
+        }
+        // Not in `receive`, after which the game still reads its other channels.
+        if std::mem::take(&mut self.has_heard_goodbye) && client.is_closed() && renet.is_connected() {
+            renet.disconnect();
+        }
+        while let Some(message) = self.window.pop() {
+            renet.send_message(self.channel, message);
+        }
+    }
+
+    /// Closes the client, and sends this Goodbye after all that it has queued.
+    ///
+    /// Go on ticking until renet is disconnected, which the server does once it has read everything, or for as long as
+    /// you care to wait. If you disconnect first, the server's renet drops what it has not handed over yet.
+    pub fn shut_down(&mut self, client: &mut Client, renet: &mut RenetClient, goodbye: &Goodbye) {
+        client.close(goodbye.clone());
+        self.send(client, renet);
+    }
+}
