@@ -7,7 +7,7 @@ use std::time::{Instant, SystemTime};
 
 use cityrp_net::{Client, Me};
 use cityrp_transport::RenetClientAdapter;
-use renet::{ConnectionConfig, DefaultChannel, RenetClient};
+use renet::RenetClient;
 use renet_netcode::{ClientAuthentication, NetcodeClientTransport};
 
 fn main() -> game::Result {
@@ -24,22 +24,30 @@ fn main() -> game::Result {
     };
     let socket = UdpSocket::bind(if server_addr.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" })?;
     let mut netcode = NetcodeClientTransport::new(SystemTime::UNIX_EPOCH.elapsed()?, authentication, socket)?;
-    let mut renet = RenetClient::new(ConnectionConfig::default());
-    let mut adapter = RenetClientAdapter::new(DefaultChannel::ReliableOrdered);
+    let mut renet = RenetClient::new(game::renet_config()?);
+    let mut adapter = RenetClientAdapter::new(game::CHANNEL);
 
-    let started = Instant::now();
-    let mut last = started.elapsed();
-    while !client.is_closed() {
+    let (quit_requests, started) = (game::quit_requests(), Instant::now());
+    let (mut last, mut last_open) = (started.elapsed(), started.elapsed());
+    // After a quit the server hangs up, once it has read everything. Doing so first would lose the last messages.
+    while !renet.is_disconnected() && started.elapsed() - last_open < game::PATIENCE {
         let now = started.elapsed();
         let elapsed = now - std::mem::replace(&mut last, now);
         renet.update(elapsed);
-        netcode.update(elapsed, &mut renet)?;
+        // No `?`: an error can come along with the last messages, and the adapter reports a connection that is lost.
+        netcode.update(elapsed, &mut renet).unwrap_or_else(|error| println!("netcode: {error}"));
 
         adapter.receive(&mut client, &mut renet);
         game::run_client(&mut client, now);
+        if let Ok(goodbye) = quit_requests.try_recv() {
+            adapter.shut_down(&mut client, &mut renet, &goodbye);
+        }
         adapter.send(&mut client, &mut renet);
         if renet.is_connected() {
-            netcode.send_packets(&mut renet)?;
+            netcode.send_packets(&mut renet).unwrap_or_else(|error| println!("netcode: {error}"));
+        }
+        if !client.is_closed() {
+            last_open = now;
         }
         std::thread::sleep(game::TICK);
     }

@@ -7,7 +7,7 @@ use std::time::{Instant, SystemTime};
 
 use cityrp_net::{Goodbye, GoodbyeReason, Player, Server};
 use cityrp_transport::RenetServerAdapter;
-use renet::{ClientId, ConnectionConfig, DefaultChannel, RenetServer};
+use renet::{ClientId, RenetServer};
 use renet_netcode::{NetcodeServerTransport, ServerAuthentication, ServerConfig};
 
 const BANNED_ACCOUNTS: [ClientId; 1] = [13];
@@ -26,8 +26,8 @@ fn main() -> game::Result {
         authentication: ServerAuthentication::Unsecure,
     };
     let mut netcode = NetcodeServerTransport::new(config, socket)?;
-    let mut renet = RenetServer::new(ConnectionConfig::default());
-    let mut adapter = RenetServerAdapter::new(DefaultChannel::ReliableOrdered);
+    let mut renet = RenetServer::new(game::renet_config()?);
+    let mut adapter = RenetServerAdapter::new(game::CHANNEL);
 
     let started = Instant::now();
     let mut last = started.elapsed();

@@ -1,15 +1,22 @@
 //! The little game that the examples share: a clock, and a greeting from each player.
 #![allow(dead_code)]
 
+use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
-use cityrp_net::{Client, ClientEvent, Globals, NetVars, Registry, Schema, Server, ServerConfig, ServerEvent, Session};
+use cityrp_net::{
+    Client, ClientEvent, Globals, Goodbye, GoodbyeReason, NetVars, Registry, Schema, Server, ServerConfig, ServerEvent,
+    Session,
+};
 
 pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 pub const TICK: Duration = Duration::from_millis(15);
+/// How long a client that is closed waits for the server to hang up.
+pub const PATIENCE: Duration = Duration::from_secs(2);
 /// renet_netcode turns away programs that give another number.
 pub const PROTOCOL: u64 = 0xC171;
+pub const CHANNEL: u8 = 3;
 
 #[derive(NetVars)]
 #[netvars(scope = global)]
@@ -28,6 +35,26 @@ pub struct Visitor {
 /// The first argument, or else a port on this machine.
 pub fn address() -> String {
     std::env::args().nth(1).unwrap_or("127.0.0.1:7745".into())
+}
+
+/// Gives a Goodbye when the player presses Enter.
+pub fn quit_requests() -> Receiver<Goodbye> {
+    println!("press Enter to quit");
+    let (sender, receiver) = channel();
+    std::thread::spawn(move || {
+        std::io::stdin().lines().next().map(|_| sender.send(Goodbye::new(GoodbyeReason::Other, "the player has quit")))
+    });
+    receiver
+}
+
+/// renet's own channels, and one for the vars. Both ends must have the same.
+#[cfg(feature = "renet")]
+pub fn renet_config() -> Result<renet::ConnectionConfig> {
+    let mut config = renet::ConnectionConfig::default();
+    config.server_channels_config.push(cityrp_transport::renet_channel(CHANNEL));
+    config.client_channels_config.push(cityrp_transport::renet_channel(CHANNEL));
+    cityrp_transport::check_renet_channel(&config, CHANNEL)?;
+    Ok(config)
 }
 
 pub fn schema() -> Result<Schema> {
