@@ -178,7 +178,8 @@ function Client:flush(now)
   if type(now) ~= "number" or now ~= now then return false, "expected a time" end
   if self.closed then return false, "closed" end
   if not self.store.manifest then return true end
-  self.writes:flush(now)
+  self.writes:expire(now)
+  self.writes:send_claims()
   self.pending:expire(now)
   for _, message in ipairs(outbound.resync_requests(self.store.manifest, self.world:take_wanted())) do
     self.hooks:post("send", message)
@@ -186,9 +187,11 @@ function Client:flush(now)
   return conclude(self)
 end
 
+---Sends the claims that are waiting, and then a Goodbye.
 ---@param text? string for the server's log
 function Client:close(text)
   if self.closed then return end
+  self.writes:send_claims()
   say_goodbye(self, GOODBYE_OTHER, type(text) == "string" and text or "")
   conclude(self)
 end
@@ -240,11 +243,19 @@ function Client:entity(index)
   return entity and { class = entity.class, user_id = entity.user_id }
 end
 
----@return { own_index: integer, external: boolean, clock: string, bootstrapped: boolean }? session nil until `ready`
+---@class cityrp.Session
+---@field own_index integer
+---@field max_players integer
+---@field external boolean
+---@field clock string
+---@field bootstrapped boolean
+
+---@return cityrp.Session? session nil until `ready`
 function Client:session()
   local manifest = self.store.manifest
   return manifest and {
     own_index = manifest.own_index,
+    max_players = manifest.max_players,
     external = manifest.external,
     clock = manifest.clock,
     bootstrapped = self.writes.bootstrapped,
@@ -294,4 +305,28 @@ function Client:remove_entity(index)
   return conclude(self, self.world:engine_remove(index))
 end
 
-return { new = new }
+---Under the external lifecycle: the engine has dropped an entity that may live on. Adding it again resumes it.
+---@param index integer
+---@return boolean ok
+---@return string? problem
+function Client:suspend_entity(index)
+  return conclude(self, self.world:engine_suspend(index))
+end
+
+---Asks for an entity's whole state at the next flush, as when it has come back into range.
+---@param index integer
+---@return boolean ok
+---@return string? problem
+function Client:request_resync(index)
+  return conclude(self, self.world:want(index))
+end
+
+---For a binding, which has no caller to return a problem to.
+---@param client cityrp.Client
+---@param text string
+local function report_error(client, text)
+  client.hooks:post("error", text)
+  conclude(client)
+end
+
+return { new = new, report_error = report_error }

@@ -72,8 +72,8 @@ local function components(kind, make, fields, read, write)
       end
       return result
     end,
-    write = function(writer, subject)
-      -- Garry's Mod's own Vector and Angle are userdata with the same fields.
+    write = function(writer, given)
+      local subject = value.adopt(given)
       if type(subject) ~= "userdata" and type(subject) ~= "table" then
         fault.raise("expected the fields " .. table.concat(fields, ", "))
       end

@@ -9,7 +9,7 @@ local fault = import("cityrp.fault")
 ---| "bootstrapped" # ()
 ---| "added" # (index)
 ---| "removed" # (index)
----| "change" # (index, name, new, old)
+---| "change" # (index, name, new, old, predicted)
 ---| "event" # (index, name, value)
 ---| "refused" # (name, reason)
 ---| "closed" # (text, code)
@@ -45,9 +45,15 @@ function Hooks:add(name, listener)
 end
 
 ---@param name cityrp.HookName|"send"
+---@return boolean
+function Hooks:is_heard(name)
+  return self.listeners[name][1] ~= nil
+end
+
+---@param name cityrp.HookName|"send"
 ---@param ... any
 function Hooks:post(name, ...)
-  if self.listeners[name][1] or name == "error" then
+  if self:is_heard(name) or name == "error" then
     self.queue[#self.queue + 1] = { name = name, count = select("#", ...), ... }
   end
 end

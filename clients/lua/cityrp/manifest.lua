@@ -6,6 +6,7 @@ local encoding = import("cityrp.encoding")
 local fault = import("cityrp.fault")
 local Reader = import("cityrp.reader")
 local scalars = import("cityrp.scalars")
+local value = import("cityrp.value")
 local width = import("cityrp.width")
 
 local MAX_NAMES = 16384
@@ -146,6 +147,23 @@ end
 ---@return boolean
 function Manifest:same_user(left, right)
   return left ~= nil and right ~= nil and (left - right) % 2 ^ self.user_id_bits == 0
+end
+
+---@param other cityrp.Manifest
+---@return string[] names of the vars that may read differently under `other` while they are not set
+function Manifest:changed_defaults(other)
+  local names = {}
+  for _, var in ipairs(self.vars) do
+    local new = other.by_name[var.name] or {}
+    local same_places = var.scope == new.scope and var.no_sync == new.no_sync and self.max_players == other.max_players
+    if not value.equal(var.default, new.default) or (var.default ~= nil and not same_places) then
+      names[#names + 1] = var.name
+    end
+  end
+  for _, var in ipairs(other.vars) do
+    if var.default ~= nil and not self.by_name[var.name] then names[#names + 1] = var.name end
+  end
+  return names
 end
 
 ---Says what this manifest is to a client that holds `previous`, and refuses a reload that contradicts it.

@@ -1,7 +1,10 @@
 -- Who refers to each index, so that a removal need not search every entity.
 
+local import = CITYRP_IMPORT or require
+local counted = import("cityrp.counted")
+
 ---@class cityrp.References
----@field private by_target table<integer, table<cityrp.Place, table<string, true>>>
+---@field private by_target table<integer, cityrp.Counted> places, each with a counted set of var names
 local References = {}
 References.__index = References
 
@@ -14,10 +17,11 @@ end
 ---@param place cityrp.Place
 ---@param name string
 function References:add(target, place, name)
-  local places = self.by_target[target] or {}
+  local places = self.by_target[target] or { values = {} }
+  local names = places.values[place] or { values = {} }
   self.by_target[target] = places
-  places[place] = places[place] or {}
-  places[place][name] = true
+  counted.put(places, place, names)
+  counted.put(names, name, true)
 end
 
 ---@param target integer
@@ -25,17 +29,18 @@ end
 ---@param name string
 function References:remove(target, place, name)
   local places = self.by_target[target]
-  places[place][name] = nil
-  if next(places[place]) == nil then places[place] = nil end
-  if next(places) == nil then self.by_target[target] = nil end
+  local names = places.values[place]
+  counted.put(names, name, nil)
+  if names.count == 0 then counted.put(places, place, nil) end
+  if places.count == 0 then self.by_target[target] = nil end
 end
 
 ---@param target integer
 ---@param visit fun(place: cityrp.Place, name: string) which may remove that reference
 function References:each(target, visit)
   if not self.by_target[target] then return end
-  for place, names in pairs(self.by_target[target]) do
-    for name in pairs(names) do
+  for place, names in pairs(self.by_target[target].values) do
+    for name in pairs(names.values) do
       visit(place, name)
     end
   end

@@ -1,15 +1,21 @@
 -- The entities and their values, what each var reads as, and the reports of changes to that.
 
 local import = CITYRP_IMPORT or require
+local counted = import("cityrp.counted")
 local References = import("cityrp.references")
 local value = import("cityrp.value")
 
+---Bounds the memory of the reports that one manifest can cause.
+local MAX_DEFAULT_REPORTS = 262144
+
 ---The globals, an entity, or an entry of the pending buffer.
----@class cityrp.Place
+---@class cityrp.Place: cityrp.Counted
 ---@field index? integer nil for the globals
 ---@field user_id? integer
 ---@field class? string
 ---@field values table<string, any> confirmed, by var name
+---@field is_suspended? boolean the engine has dropped it for now, though it may live on
+---@field is_ended? boolean the server has removed it, and the engine has yet to
 
 ---@class cityrp.Cover
 ---@field value any
@@ -113,6 +119,20 @@ function Store:watch_references(index)
   end
 end
 
+---Watches the vars whose default is about to change, come or go, with the next manifest.
+---@param next_manifest cityrp.Manifest
+function Store:watch_defaults(next_manifest)
+  if not self.manifest or not self.hooks:is_heard("change") then return end
+  local names, places = self.manifest:changed_defaults(next_manifest), {}
+  self:each_place(function(place) places[#places + 1] = place end)
+  if #names * #places > MAX_DEFAULT_REPORTS then return end
+  for _, place in ipairs(places) do
+    for _, name in ipairs(names) do
+      self:watch(place, name)
+    end
+  end
+end
+
 ---Posts a change for each watched var that now reads differently, unless its entity has gone.
 function Store:report()
   if next(self.watching) == nil then return end
@@ -121,8 +141,11 @@ function Store:report()
   for _, before in ipairs(watched) do
     local place = before.place
     if self:place(place.index) == place then
-      local new = self:read(place, before.name)
-      if not value.equal(new, before.old) then self.hooks:post("change", place.index, before.name, new, before.old) end
+      local name = before.name
+      local new, predicted = self:read(place, name), self.covers[name] and place == self:own() or nil
+      if not value.equal(new, before.old) then
+        self.hooks:post("change", place.index, name, new, before.old, predicted)
+      end
     end
   end
 end
@@ -139,7 +162,8 @@ function Store:confirm(place, name, new)
     if old then self.references:remove(old, place, name) end
     if new then self.references:add(new, place, name) end
   end
-  place.values[name], self.bytes = new, self.bytes + value.weight(new) - value.weight(old)
+  counted.put(place, name, new)
+  self.bytes = self.bytes + value.weight(new) - value.weight(old)
   local cover = self.covers[name]
   if cover and not cover.is_claim and place == self:own() then self.covers[name] = nil end
 end

@@ -151,9 +151,10 @@ end
 
 ---@param leaves table<integer, cityrp.Codec>
 ---@param writer cityrp.Writer
----@param subject any
+---@param given any
 ---@param depth integer how many tables are around the value
-local function write_auto(leaves, writer, subject, depth)
+local function write_auto(leaves, writer, given, depth)
+  local subject = value.adopt(given)
   local tag = tag_of(subject)
   writer:unsigned(tag, TAG_BITS)
   if tag == TAG_OF_KIND.table then return write_table(leaves, writer, subject, depth + 1) end

@@ -75,6 +75,18 @@ function value.color(r, g, b, a)
 end
 
 ---@param subject any
+---@return any adopted a copy of a Vector, an Angle or a Color of Garry's Mod, or else the same value
+function value.adopt(subject)
+  -- The game's `type` gives the name of a userdata's class. Its colors are tables.
+  local name = type(subject)
+  if name == "Vector" then return value.vector(subject.x, subject.y, subject.z) end
+  if name == "Angle" then return value.angle(subject.p, subject.y, subject.r) end
+  -- luacheck: read globals IsColor
+  if IsColor and IsColor(subject) then return value.color(subject.r, subject.g, subject.b, subject.a) end
+  return subject
+end
+
+---@param subject any
 ---@return cityrp.Kind|type kind what `type` gives, for anything that this module did not make
 function value.kind(subject)
   return kinds[getmetatable(subject)] or type(subject)

@@ -27,9 +27,11 @@ function World:start(manifest)
   self.wanted = {}
   store:each_place(function(place) store:clear(place) end)
   store:forget_occupants()
-  for index in pairs(store.entities) do
-    if not manifest.external or index >= 2 ^ manifest.entity_bits then store:drop(index) end
+  for index, entity in pairs(store.entities) do
+    local has_gone = entity.is_suspended and store.manifest
+    if not manifest.external or index >= 2 ^ manifest.entity_bits or has_gone then store:drop(index) end
   end
+  store:watch_defaults(manifest)
   store.manifest = manifest
   store:set_occupant(manifest.own_index, manifest.own_user_id)
   local own = store:own()
@@ -46,6 +48,7 @@ function World:reload(manifest)
   for _, class in ipairs(manifest.classes) do
     classes[class] = class
   end
+  store:watch_defaults(manifest)
   store:each_place(function(place)
     place.class = classes[place.class]
     for name in pairs(place.values) do
@@ -66,7 +69,11 @@ function World:remove(index)
   if not store.manifest.external then return store:drop(index) end
   store:set_occupant(index, nil)
   self.pending:drop(index)
-  if store.entities[index] then store:clear(store.entities[index]) end
+  local entity = store.entities[index]
+  if not entity then return end
+  if entity.is_suspended then return store:drop(index) end
+  store:clear(entity)
+  entity.is_ended = true
 end
 
 ---@private
@@ -86,6 +93,7 @@ function World:group(step)
   elseif step.op == "emit" then
     self:emit(step.index, step.entries[1])
   else
+    place.is_ended = nil
     store:apply(place, step)
   end
 end
@@ -99,6 +107,10 @@ function World:apply(step)
   if step.op == "remove" then
     self:remove(step.index)
   elseif step.op == "create" then
+    local entity = external and store.entities[step.index] or nil
+    if entity and (not step.user_id or store.manifest:same_user(step.user_id, entity.user_id)) then
+      entity.is_ended = nil
+    end
     if not external then store:add(step.index, step.user_id, step.class) end
   else
     self:group(step)
@@ -126,6 +138,12 @@ function World:engine_add(index, user_id)
   if manifest and manifest:is_player(index) ~= (user_id ~= nil) then
     return user_id and "no player can have that index" or "that index is for a player"
   end
+  local suspended = store.entities[index]
+  if suspended and suspended.is_suspended then
+    suspended.is_suspended, self.wanted[index] = nil, true
+    if suspended.user_id == user_id then return nil end
+    if suspended ~= store:own() then store:drop(index) end
+  end
   if manifest and index == manifest.own_index and manifest:same_user(user_id, store:own().user_id) then return nil end
   if store.entities[index] then return "that index is taken" end
   local events = self.pending:deliver(store:add(index, user_id))
@@ -137,18 +155,45 @@ function World:engine_add(index, user_id)
   return nil
 end
 
----@param index integer
----@return string? problem
-function World:engine_remove(index)
+---@private
+---@param index any
+---@return string? problem why the engine cannot drop that entity
+function World:check_engine_drop(index)
   local problem = self:check_engine_index(index)
   if problem then return problem end
   if not self.store.entities[index] then return "there is no such entity" end
   if self.store.entities[index] == self.store:own() then return "the own player stays" end
-  self.store:drop(index)
   return nil
 end
 
----@return integer[] indexes the entities that the engine has added since the last call, ascending
+---@param index integer
+---@return string? problem
+function World:engine_remove(index)
+  local problem = self:check_engine_drop(index)
+  if not problem then self.store:drop(index) end
+  return problem
+end
+
+---The engine will not tell if a suspended entity ends, so the server's removal then counts, before or after this.
+---@param index integer
+---@return string? problem
+function World:engine_suspend(index)
+  local problem = self:check_engine_drop(index)
+  if problem then return problem end
+  local entity = self.store.entities[index]
+  if entity.is_ended then self.store:drop(index) else entity.is_suspended = true end
+  return nil
+end
+
+---@param index any
+---@return string? problem
+function World:want(index)
+  if index == nil or not self.store.entities[index] then return "there is no such entity" end
+  self.wanted[index] = true
+  return nil
+end
+
+---@return integer[] indexes the entities that have been added or asked for since the last call, ascending
 function World:take_wanted()
   local indexes = {}
   for index in pairs(self.wanted) do

@@ -35,7 +35,8 @@ end
 ---@return any
 local function copy_unchecked(original)
   local tables = 0
-  local function copy(subject, depth)
+  local function copy(given, depth)
+    local subject = value.adopt(given)
     if not value.is_mutable(subject) then return subject end
     tables = tables + 1
     fault.unless(depth <= MAX_HELD_DEPTH and tables <= MAX_HELD_TABLES, "the value is too large")
@@ -185,17 +186,21 @@ function Writes:restore_covers(lifted)
   end
 end
 
----Sends the claims that are waiting, and ends the predictions that are due.
+---Ends the predictions that are due.
 ---@param now number
-function Writes:flush(now)
-  local store, unsent = self.store, {}
-  for name, cover in pairs(store.covers) do
+function Writes:expire(now)
+  for name, cover in pairs(self.store.covers) do
     if not cover.is_claim then
       cover.deadline = cover.deadline or now + self.timeout
-      if now >= cover.deadline then store:cover(name, nil) end
-    elseif not cover.sequence then
-      unsent[#unsent + 1] = store.manifest.by_name[name]
+      if now >= cover.deadline then self.store:cover(name, nil) end
     end
+  end
+end
+
+function Writes:send_claims()
+  local store, unsent = self.store, {}
+  for name, cover in pairs(store.covers) do
+    if cover.is_claim and not cover.sequence then unsent[#unsent + 1] = store.manifest.by_name[name] end
   end
   table.sort(unsent, function(left, right) return left.id < right.id end)
   for _, var in ipairs(unsent) do

@@ -5,6 +5,7 @@ mod codecs;
 mod host;
 mod mutation;
 mod random;
+mod scaling;
 mod scripts;
 mod simulation;
 mod twins;

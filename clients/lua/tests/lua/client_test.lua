@@ -121,6 +121,7 @@ end
 
 function tests.no_argument_raises_an_error(manifests)
   local methods = { "set", "command", "get", "vars", "entity", "add_entity", "add_player", "remove_entity", "flush" }
+  methods[#methods + 1], methods[#methods + 2] = "suspend_entity", "request_resync"
   for _, client in ipairs({ support.connect(), (ready_client(manifests.external)) }) do
     client:on("refused", function() end)
     for _, odd in ipairs(oddities()) do
@@ -182,6 +183,35 @@ function tests.closing_says_goodbye_once(manifests)
   expect(sent, { "093020965706" })
   expect({ client:set("typing", 1) }, { false, "closed" })
   expect(client:get(nil, "hour"), 8)
+end
+
+function tests.a_claim_goes_before_the_goodbye_and_nothing_after_it(manifests)
+  local client, sent = ready_client(manifests.managed)
+  client:set("typing", 2)
+  client:close("bye")
+  expect({ client:command("say", "yo") }, { false, "closed" })
+  expect({ client:connect(function() end) }, { false, "closed" })
+  client:flush(1)
+  expect(sent, { "16008004", "093020965706" })
+end
+
+function tests.a_held_command_ends_with_its_connection(manifests)
+  local client, sent = support.connect()
+  client:command("say", "yo")
+  client:close("bye")
+  client:receive(from_hex(manifests.managed))
+  expect(sent, { "1100000000000000", "093020965706" })
+end
+
+function tests.a_change_says_whether_it_is_predicted(manifests)
+  local client = ready_client(manifests.managed)
+  local before, changes = client:get(1, "money"), record(client, "change")
+  client:set("money", 5)
+  client:flush(0)
+  client:flush(2)
+  client:set("typing", 2)
+  expect({ changes[1], changes[2] }, { { 1, "money", 5, before, true }, { 1, "money", before, 5 } })
+  expect(changes[3][5], true)
 end
 
 return tests

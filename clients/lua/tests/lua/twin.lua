@@ -10,25 +10,54 @@ Twin.__index = Twin
 
 local GLOBALS = "globals"
 
--- `heard` is each var's value as the change hook last gave it. It must stay what the var reads as.
+-- `display` is fed by the hooks alone. A place starts from the defaults, and the getters are never asked.
 function Twin:follow_changes()
-  local function forget(index) self.heard[index] = nil end
-  local function forget_all() self.heard = {} end
-  self.client:on("removed", forget)
-  self.client:on("ready", forget_all)
-  self.client:on("reloaded", forget_all)
-  self.client:on("change", function(index, name, new, old)
-    assert(not pcall(expect, new, old), "a change to the same value")
-    local vars = self.heard[index or GLOBALS] or {}
-    if vars[name] then expect(old, vars[name][1], "the old value of " .. name) end
-    self.heard[index or GLOBALS], vars[name] = vars, { new }
+  local client = self.client
+  local function defaults(key)
+    local manifest, vars = client.store.manifest, {}
+    for _, var in ipairs(manifest and manifest.vars or {}) do
+      if not var.no_sync and manifest:admits(var, key ~= GLOBALS and key or nil) then vars[var.name] = var.default end
+    end
+    return vars
+  end
+  client:on("added", function(index)
+    assert(not self.display[index], "added twice")
+    self.display[index] = defaults(index)
   end)
+  client:on("removed", function(index) self.display[index] = nil end)
+  client:on("ready", function(cause)
+    for key in pairs(cause == "first" and self.display or {}) do
+      self.display[key] = defaults(key)
+    end
+  end)
+  client:on("change", function(index, name, new, old)
+    assert(not pcall(expect, new, old), "a change to the same value")
+    local vars = self.display[index or GLOBALS]
+    expect(old, vars[name], "the old value of " .. name)
+    vars[name] = new
+  end)
+end
+
+function Twin:expect_display()
+  local client, manifest = self.client, self.client.store.manifest
+  local function reads(index)
+    local vars = {}
+    for _, var in ipairs(manifest and manifest.vars or {}) do
+      vars[var.name] = client:get(index, var.name)
+    end
+    return vars
+  end
+  local getters = { [GLOBALS] = reads(nil) }
+  for _, index in ipairs(client:entities()) do
+    getters[index] = reads(index)
+  end
+  expect(self.display, getters, "a display that is fed by the hooks")
 end
 
 function Twin.new()
   local client, sent = support.connect()
   local reports = support.record_reports(client)
-  local self = setmetatable({ client = client, sent = sent, reports = reports, heard = {} }, Twin)
+  local self = setmetatable({ client = client, sent = sent, reports = reports, display = { [GLOBALS] = {} } }, Twin)
   client:on("closed", function(_, code) reports[#reports].closed = code end)
   self:follow_changes()
   return self
@@ -60,15 +89,11 @@ function Twin:expect_reads(places)
       expect(entity.class or null, place.class, "class")
       expect(entity.user_id and entity.user_id % 2 ^ manifest.user_id_bits or null, place.user_id, "UserID")
     end
-    local heard = self.heard[index or GLOBALS] or {}
-    self.heard[index or GLOBALS] = heard
     for name, json in pairs(place.reads) do
-      local read, what = client:get(index, name), name .. " on " .. (index or GLOBALS)
-      expect(read, from_json.var(client, name, json), what)
-      heard[name] = heard[name] or { read }
-      expect(heard[name][1], read, "by its changes, " .. what)
+      expect(client:get(index, name), from_json.var(client, name, json), name .. " on " .. (index or GLOBALS))
     end
   end
+  self:expect_display()
 end
 
 return Twin
