@@ -15,13 +15,14 @@ impl Session {
         Self { process, world }
     }
 
-    /// The session of a server that has just started, with random ids. Call it once, then use
-    /// [`next_world`](Self::next_world).
+    /// The session of a server that has just started. The process id is random, and the same at every call in this
+    /// process. The world id is random at each call.
     #[cfg(feature = "std")]
     pub fn start() -> Self {
         use std::hash::{BuildHasher, RandomState};
+        static PROCESS: std::sync::OnceLock<u64> = std::sync::OnceLock::new();
         let random = || RandomState::new().hash_one(std::time::SystemTime::now());
-        Self::new(random(), random())
+        Self::new(*PROCESS.get_or_init(random), random())
     }
 
     /// The session of the next level in the same process.

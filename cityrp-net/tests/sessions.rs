@@ -192,9 +192,10 @@ fn a_new_world_needs_a_new_session() {
 }
 
 #[test]
-fn sessions_that_start_at_the_same_moment_differ() {
+fn sessions_that_start_in_one_process_differ_only_in_their_world() {
     let (one, other) = (Session::start(), Session::start());
-    assert_ne!(one.process(), other.process());
+    assert_eq!(one.process(), other.process());
+    assert_ne!(one.world(), other.world());
     assert_eq!(one.next_world().process(), one.process());
     assert_ne!(one.next_world().world(), one.world());
 }
