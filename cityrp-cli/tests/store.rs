@@ -39,7 +39,10 @@ const SERVE: &str = "serve --schema city.toml --store city.db --listen 127.0.0.1
 
 /// Serves until the ops are applied and `meanwhile` has run with the address, and returns the log.
 fn serve(folder: &Path, ops: &[Json], meanwhile: impl FnOnce(&str)) -> String {
-    let mut command = cityrp(folder, SERVE);
+    run_server(cityrp(folder, SERVE), ops, meanwhile)
+}
+
+fn run_server(mut command: Command, ops: &[Json], meanwhile: impl FnOnce(&str)) -> String {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let (mut stdin, mut stdout) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
     let listening = stdout.next().unwrap().unwrap();
@@ -152,4 +155,29 @@ fn encode_checks_records_and_ignores_them() {
     assert_eq!(capture(join(1, "account/7")), capture(json!({ "op": "join", "slot": 1, "userid": 1 })));
     assert!(failure(encode(json!({ "op": "join", "slot": 1, "userid": 1, "record": 7 }))).contains("NAMESPACE/KEY"));
     assert!(failure(encode(json!({ "op": "leave", "slot": 1, "record": "7" }))).contains("another op"));
+}
+
+#[test]
+fn files_that_another_user_has_left_do_not_stop_a_server() {
+    use std::os::unix::fs::{PermissionsExt, chown};
+    use std::os::unix::process::CommandExt;
+    const NOBODY: u32 = 65534;
+
+    let folder = city(24);
+    serve(folder.path(), &[join(1, "7"), set(1, json!({ "money": 5 }))], |_| {});
+    let mut command = cityrp(folder.path(), SERVE);
+    // No file is read-only to the superuser, and its build may be out of reach for others.
+    if rustix::process::getuid().is_root() {
+        let program = folder.path().join("cityrp");
+        assert!(Command::new("cp").arg(command.get_program()).arg(&program).status().unwrap().success());
+        ["", "city.db"].iter().for_each(|name| chown(folder.path().join(name), Some(NOBODY), None).unwrap());
+        command = Command::new(program);
+        command.current_dir(folder.path()).args(SERVE.split(' ')).uid(NOBODY);
+    }
+    for (name, bytes) in [("city.db-wal", 0), ("city.db-shm", 32_768), ("city.db-lock", 0)] {
+        fs::write(folder.path().join(name), vec![0; bytes]).unwrap();
+        fs::set_permissions(folder.path().join(name), fs::Permissions::from_mode(0o444)).unwrap();
+    }
+    assert_eq!(run_server(command, &[join(1, "7"), set(1, json!({ "clan": "reds" }))], |_| {}), "stopped");
+    assert_eq!(export(folder.path())[1]["vars"], json!({ "clan": "reds", "money": 5 }));
 }

@@ -38,6 +38,8 @@ pub enum StoreErrorKind {
     StaleHandle,
     /// The call is mistaken, whatever the file holds.
     Misuse,
+    /// The file has been deleted, moved or replaced since it was opened.
+    Moved,
 }
 
 impl StoreError {

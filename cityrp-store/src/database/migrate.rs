@@ -1,6 +1,6 @@
 //! Running migrations.
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, params};
 
 use super::read::Decoder;
 use super::{Database, write};
@@ -11,18 +11,16 @@ use crate::{Migration, Misfit, RecordId, SavedValue, StoreError};
 impl Database {
     /// Runs those that the file has not had, all or none. Returns the values that were set aside.
     pub(crate) fn migrate(&mut self, migrations: &[Migration]) -> Result<Vec<Misfit>, StoreError> {
-        let mut run_all = || -> Result<_, Failure> {
-            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let run_all = |transaction: &Connection| {
             let mut misfits = Vec::new();
             for migration in migrations {
                 if transaction.execute("INSERT OR IGNORE INTO migrations (name) VALUES (?1)", [&migration.name])? == 1 {
-                    run(&transaction, migration, &mut misfits)?;
+                    run(transaction, migration, &mut misfits)?;
                 }
             }
-            transaction.commit()?;
             Ok(misfits)
         };
-        run_all().map_err(|failure| failure.during("migrate", &self.path))
+        self.write(run_all).map_err(|failure| failure.during("migrate", &self.path))
     }
 }
 

@@ -1,22 +1,13 @@
 //! The file. All SQL is in this module, and all of it is constant text.
 
+mod custody;
+mod files;
+mod lock;
 mod migrate;
 mod open;
 mod read;
+mod reader;
 mod write;
 
-use std::fs::File;
-use std::path::PathBuf;
-
-use rusqlite::Connection;
-
-pub use self::read::Reader;
-
-/// The only writer of a file.
-#[derive(Debug)]
-pub(crate) struct Database {
-    path: PathBuf,
-    connection: Connection,
-    /// Declared after the connection, so that it is held until that has closed.
-    _lock: File,
-}
+pub(crate) use self::custody::Database;
+pub use self::reader::Reader;

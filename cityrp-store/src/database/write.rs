@@ -4,54 +4,53 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use cityrp_net::{Descriptor, Session};
-use rusqlite::{Connection, OptionalExtension, Result, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, Result, params};
 
 use super::Database;
 use crate::changes::{ByName, Changes, VarChange};
-use crate::error::Failure;
 use crate::{RecordId, StoreError};
 
 impl Database {
     /// Writes all of `changes` or none, and returns once they are on the disk.
     pub(crate) fn save(&mut self, changes: &Changes) -> Result<(), StoreError> {
-        if changes.is_empty() {
-            return Ok(());
-        }
-        save(&mut self.connection, changes).map_err(|error| Failure::from(error).during("save to", &self.path))
+        let saved = match changes.is_empty() {
+            true => self.connection().map(drop),
+            false => self.write(|transaction| Ok(save(transaction, changes)?)),
+        };
+        saved.map_err(|failure| failure.during("save to", &self.path))
     }
 }
 
-fn save(connection: &mut Connection, changes: &Changes) -> Result<()> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+fn save(transaction: &Connection, changes: &Changes) -> Result<()> {
     // Deletions go first, since they may free the room that the rest needs.
     for (id, _) in changes.0.iter().filter(|(_, record)| record.is_deleted) {
-        delete(&transaction, id)?;
+        delete(transaction, id)?;
     }
     let mut codecs = HashMap::new();
     for (id, record) in &changes.0 {
         let Some(session) = record.session else { continue };
-        let row = stamp(&transaction, id, session)?;
+        let row = enter(transaction, id, session)?;
         for (ByName(var), VarChange { value, displaces }) in &record.vars {
             if *displaces {
-                set_aside(&transaction, row, var.name())?;
+                set_aside(transaction, row, var.name())?;
             }
             let Some(value) = value else {
-                clear(&transaction, row, var.name())?;
+                clear(transaction, row, var.name())?;
                 continue;
             };
             // Every value of a var points at one descriptor, so its address will do for a key.
             let codec = match codecs.entry(std::ptr::from_ref(var.codec())) {
                 Entry::Occupied(known) => *known.get(),
-                Entry::Vacant(new) => *new.insert(intern(&transaction, var.codec())?),
+                Entry::Vacant(new) => *new.insert(intern(transaction, var.codec())?),
             };
-            put(&transaction, row, var.name(), codec, value.as_bit_str().as_bytes())?;
+            put(transaction, row, var.name(), codec, value.as_bit_str().as_bytes())?;
         }
     }
-    transaction.commit()
+    Ok(())
 }
 
 /// Creates the record if need be, and returns its row.
-fn stamp(connection: &Connection, id: &RecordId, session: Session) -> Result<i64> {
+fn enter(connection: &Connection, id: &RecordId, session: Session) -> Result<i64> {
     let (process, world) = (session.process() as i64, session.world() as i64);
     let found: Option<(i64, i64, i64)> = connection
         .prepare_cached("SELECT id, process, world FROM records WHERE namespace = ?1 AND key = ?2")?

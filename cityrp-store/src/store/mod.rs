@@ -59,7 +59,7 @@ impl Store {
     /// As [`open`](Self::open), with other settings.
     pub fn with_config(path: impl AsRef<Path>, server: &mut Server, config: StoreConfig) -> Result<Self, StoreError> {
         let worker = Worker::start(Database::open(path.as_ref(), &config)?)?;
-        let id = Session::start().process();
+        let id = Session::start().world();
         server.saving().attach(id);
         Ok(Self {
             id,

@@ -12,11 +12,11 @@ use tempfile::TempDir;
 
 use crate::game::{Game, account, new_file, registry, saved, server};
 
-fn impatient() -> StoreConfig {
+pub fn impatient() -> StoreConfig {
     StoreConfig::default().lock_timeout(Duration::ZERO).save_interval(Duration::ZERO)
 }
 
-fn file_with_money() -> (TempDir, PathBuf) {
+pub fn file_with_money() -> (TempDir, PathBuf) {
     let (folder, path) = new_file();
     let mut game = Game::open(&path);
     for key in ["7", "8"] {
@@ -28,7 +28,7 @@ fn file_with_money() -> (TempDir, PathBuf) {
 }
 
 #[track_caller]
-fn assert_says(error: &StoreError, kind: StoreErrorKind, words: &str) {
+pub fn assert_says(error: &StoreError, kind: StoreErrorKind, words: &str) {
     assert_eq!(error.kind(), kind, "{error}");
     assert!(error.to_string().contains(words) && error.to_string().contains("city.db"), "{error}");
 }
