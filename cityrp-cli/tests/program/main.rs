@@ -5,6 +5,7 @@ mod decode;
 mod encode;
 mod pack;
 mod recorded_match;
+mod release;
 mod spec_pages;
 mod spec_vectors;
 
