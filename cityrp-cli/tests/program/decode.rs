@@ -60,12 +60,17 @@ fn explain_covers_every_bit_and_shows_what_was_read_before_a_fault() {
 fn a_file_that_is_not_a_whole_capture_is_refused() {
     let desk = desk();
     let whole = desk.read("capture");
+    const GOODBYE: [u8; 5] = [3, 0, 0x49, 0, 0];
+    desk.write("turned-away", [&whole[..8], &GOODBYE].concat()).ok("decode turned-away");
     for (content, words) in [
         (&b"{\"op\":\"tick\"}"[..], "not a capture"),
         (b"", "too short"),
         (b"CITYRPC\x02", "version 2"),
         (&whole[..8], "before the end of its manifest"),
         (&whole[..whole.len() - 1], "ended early"),
+        (&[&whole[..], &[0, 0]].concat(), "ended early"),
+        (&[&whole[..], &[0xfe, 0xff], &[7; 65_534]].concat(), "exceeds its limit"),
+        (&[&whole[..8], &GOODBYE, &GOODBYE].concat(), "message 2: "),
     ] {
         assert_eq!(desk.write("bad", content).fails("decode bad --state", &["bad: ", words]), "");
     }
