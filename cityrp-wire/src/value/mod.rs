@@ -3,6 +3,7 @@
 #[cfg(feature = "arbitrary")]
 mod arbitrary;
 mod auto;
+mod debug;
 mod decode;
 mod encode;
 mod order;
@@ -21,7 +22,7 @@ use crate::{Angle, Bits, Color, EntityRef, Member, PlayerRef, Vector};
 /// A value of any codec.
 ///
 /// Numbers compare by value, so `Int(1)` equals `Float(1.0)`, and NaN equals NaN.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum Value {
     /// No value.
