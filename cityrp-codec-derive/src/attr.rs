@@ -1,5 +1,6 @@
 //! Parsing attributes, and gathering errors so that all are reported at once.
 
+use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parse;
 use syn::{Attribute, Error, Result};
@@ -48,9 +49,23 @@ pub(crate) fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<
 }
 
 /// Refuses a name that came earlier in the list.
-pub(crate) fn require_distinct<'a>(names: impl Iterator<Item = (&'a str, proc_macro2::Span)>) -> Result<()> {
+pub(crate) fn require_distinct<'a>(names: impl Iterator<Item = (&'a str, Span)>) -> Result<()> {
     let mut seen = std::collections::BTreeSet::new();
     let repeated = names.filter(|(name, _)| !seen.insert(*name));
     gather(repeated.map(|(name, span)| Err::<(), _>(Error::new(span, format!("`{name}` is taken: pick another name")))))
         .map(drop)
+}
+
+/// Generated tokens, with the compiler's complaints about them pointing at `place`.
+pub(crate) fn blaming(place: Span, tokens: TokenStream) -> TokenStream {
+    let moved = tokens.into_iter().map(|mut token| {
+        match &token {
+            // Braces would be linted as the user's own, and only its span says which crate `$crate` means.
+            TokenTree::Group(_) => {}
+            TokenTree::Ident(name) if name == "$crate" => {}
+            _ => token.set_span(place),
+        }
+        token
+    });
+    moved.collect()
 }

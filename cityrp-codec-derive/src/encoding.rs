@@ -1,20 +1,19 @@
-//! From a field's type and options to the type that encodes it.
+//! From a field's options to the type that encodes it. Whether that fits the field's type is for traits to say.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::meta::ParseNestedMeta;
 use syn::spanned::Spanned;
-use syn::{Error, Expr, ExprLit, GenericArgument, Lit, PathArguments, Result, Type};
+use syn::{Error, Expr, ExprLit, Lit, Result, Type};
 
 use crate::attr::{name_of, parse_once, set_once, unknown};
 
-pub(crate) const OPTION_NAMES: &str = "bits, quantized, max_len, truncate, each, key, with";
+pub(crate) const OPTION_NAMES: &str = "bits, quantized, wrapping, max_len, truncate, each, key, with";
 
 /// The options that choose a codec, which both derives take.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct CodecOptions {
-    bits: Option<Expr>,
-    quantized: Option<[Expr; 3]>,
+    number: Option<Number>,
     max_len: Option<Expr>,
     truncate: Option<Span>,
     each: Option<Box<Self>>,
@@ -22,15 +21,24 @@ pub(crate) struct CodecOptions {
     pub(crate) with: Option<Type>,
 }
 
+enum Number {
+    Bits(Expr),
+    ByBits([Expr; 3]),
+    ByStep([Expr; 3]),
+    Wrapping([Expr; 3]),
+}
+
 impl CodecOptions {
     /// Parses one option; `known` lists every option, for the error.
     pub(crate) fn parse(&mut self, meta: &ParseNestedMeta<'_>, known: &str) -> Result<()> {
         match name_of(meta).as_str() {
-            "bits" => parse_once(&mut self.bits, meta),
+            "bits" | "quantized" | "wrapping" => match self.number.replace(Number::parse(meta)?) {
+                Some(_) => Err(meta.error("give only one of `bits`, `quantized` and `wrapping`")),
+                None => Ok(()),
+            },
             "max_len" => parse_once(&mut self.max_len, meta),
             "with" => parse_once(&mut self.with, meta),
             "truncate" => set_once(&mut self.truncate, meta.path.span(), meta),
-            "quantized" => set_once(&mut self.quantized, parse_quantized(meta)?, meta),
             "each" => set_once(&mut self.each, Self::parse_nested(meta)?, meta),
             "key" => set_once(&mut self.key, Self::parse_nested(meta)?, meta),
             _ => Err(unknown(meta, known)),
@@ -44,99 +52,82 @@ impl CodecOptions {
     }
 
     fn count(&self) -> usize {
-        let Self { bits, quantized, max_len, truncate, each, key, with } = self;
-        let given = [bits.is_some(), quantized.is_some(), max_len.is_some(), truncate.is_some(), with.is_some()];
-        given.into_iter().chain([each.is_some(), key.is_some()]).filter(|&given| given).count()
+        let Self { number, max_len, truncate, each, key, with } = self;
+        let given = [number.is_some(), max_len.is_some(), truncate.is_some(), each.is_some(), key.is_some()];
+        given.into_iter().chain([with.is_some()]).filter(|&given| given).count()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.count() == 0
     }
 
-    /// The `Encoding` of `ty`. `private` is the path of the support module.
-    pub(crate) fn encoding(&self, ty: &Type, private: &TokenStream) -> Result<TokenStream> {
-        let refuse = |message: &str| Err(Error::new_spanned(ty, message));
+    /// The `Encoding` of the type at `span`. `private` is the path of the support module.
+    pub(crate) fn encoding(&self, span: Span, private: &TokenStream) -> Result<TokenStream> {
+        let refuse = |message: &str| Err(Error::new(span, message));
         if let Some(with) = &self.with {
             return match self.count() {
                 1 => Ok(quote_spanned!(with.span()=> #private::With<#with>)),
                 _ => refuse("`with` decides the whole codec: remove the other codec options"),
             };
         }
-        if let Type::Array(array) = ty {
-            return self.encoding(&array.elem, private).map(|each| quote!(#private::Each<#each>));
+        let max = self.max_len.as_ref().map(bound).transpose()?;
+        if self.truncate.is_some() {
+            return match max {
+                Some(max) if self.count() == 2 => Ok(quote!(#private::Truncated<#max>)),
+                _ => refuse("`truncate` is for a string, with `max_len` alone: for items, put both in `each(…)`"),
+            };
         }
-        let (name, types, argument_count) = outer_type(ty);
-        match (name.as_str(), &types[..]) {
-            ("Option" | "Box", [inner]) => self.encoding(inner, private).map(|each| quote!(#private::Each<#each>)),
-            ("Vec", [item, ..]) if self.key.is_none() => {
-                let each = self.item_options(ty)?.encoding(item, private)?;
-                // A `heapless::Vec` has a capacity, which a bound of zero stands for.
-                let max = if argument_count == 2 && self.max_len.is_none() { quote!(0) } else { self.bound(ty)? };
-                Ok(quote!(#private::List<#each, { #max }>))
+        let own = || quote_spanned!(span=> #private::Own);
+        let items = match (&self.number, &self.each) {
+            (Some(_), Some(_)) => return refuse("move `bits`, `quantized` or `wrapping` into `each(…)`"),
+            (Some(number), None) => number.encoding(private)?,
+            (None, Some(each)) => each.encoding(span, private)?,
+            (None, None) => own(),
+        };
+        match (max, &self.key) {
+            (Some(max), key) => {
+                let key = key.as_ref().map_or_else(|| Ok(own()), |key| key.encoding(span, private))?;
+                Ok(quote!(#private::Bounded<#max, #items, #key>))
             }
-            ("BTreeMap" | "HashMap", [key, item, ..]) => {
-                let key = self.key.clone().unwrap_or_default().encoding(key, private)?;
-                let (each, max) = (self.item_options(ty)?.encoding(item, private)?, self.bound(ty)?);
-                Ok(quote!(#private::Map<#key, #each, { #max }>))
-            }
-            _ => self.scalar_encoding(ty, &name, private),
-        }
-    }
-
-    fn bound(&self, ty: &Type) -> Result<TokenStream> {
-        let missing =
-            || Error::new_spanned(ty, "this needs a bound: add `max_len = …`, inside `each(…)` if it is an item");
-        let max = self.max_len.as_ref().ok_or_else(missing)?;
-        match literal(max) {
-            Some(0) => Err(Error::new_spanned(max, "`max_len` must be at least 1")),
-            _ => Ok(quote!((#max) as u32)),
-        }
-    }
-
-    fn item_options(&self, ty: &Type) -> Result<Self> {
-        let reaching = Self { bits: self.bits.clone(), quantized: self.quantized.clone(), ..Self::default() };
-        match &self.each {
-            _ if self.truncate.is_some() => {
-                Err(Error::new_spanned(ty, "`truncate` is for strings: put it in `each(…)`"))
-            }
-            Some(_) if !reaching.is_empty() => Err(Error::new_spanned(ty, "move `bits` or `quantized` into `each(…)`")),
-            Some(each) => Ok((**each).clone()),
-            None => Ok(reaching),
-        }
-    }
-
-    fn scalar_encoding(&self, ty: &Type, name: &str, private: &TokenStream) -> Result<TokenStream> {
-        let truncate = self.truncate.is_some();
-        match (self.count() - usize::from(truncate && self.max_len.is_some()), &self.bits, &self.quantized) {
-            (0, ..) => Ok(quote_spanned!(ty.span()=> #private::Own)),
-            (1, Some(bits), _) => {
-                check_bits(bits, name)?;
-                Ok(quote_spanned!(bits.span()=> #private::Width<{ #bits }>))
-            }
-            (1, _, Some([min, max, bits])) => {
-                check_bits(bits, "quantized")?;
-                Ok(quote!(#private::Quantized<{ ((#min) as f64).to_bits() }, { ((#max) as f64).to_bits() }, { #bits }>))
-            }
-            (1, ..) if self.max_len.is_some() => self.bound(ty).map(|max| quote!(#private::Text<{ #max }, #truncate>)),
-            _ => Err(Error::new_spanned(
-                ty,
-                "these options do not go together: give one of `bits`, `quantized`, or `max_len` with or without `truncate`",
-            )),
+            (None, Some(_)) => refuse("a map needs a bound: add `max_len = …`"),
+            (None, None) if self.each.is_some() => Ok(quote!(#private::Each<#items>)),
+            (None, None) => Ok(items),
         }
     }
 }
 
-fn parse_quantized(meta: &ParseNestedMeta<'_>) -> Result<[Expr; 3]> {
-    let (mut min, mut max, mut bits) = (None, None, None);
-    meta.parse_nested_meta(|meta| match name_of(&meta).as_str() {
-        "min" => parse_once(&mut min, &meta),
-        "max" => parse_once(&mut max, &meta),
-        "bits" => parse_once(&mut bits, &meta),
-        _ => Err(unknown(&meta, "min, max, bits")),
-    })?;
-    match (min, max, bits) {
-        (Some(min), Some(max), Some(bits)) => Ok([min, max, bits]),
-        _ => Err(meta.error("give all of `quantized(min = …, max = …, bits = …)`")),
+impl Number {
+    fn parse(meta: &ParseNestedMeta<'_>) -> Result<Self> {
+        let name = name_of(meta);
+        if name == "bits" {
+            return meta.value()?.parse().map(Self::Bits);
+        }
+        let (mut min, mut max, mut bits, mut step) = (None, None, None, None);
+        meta.parse_nested_meta(|meta| match name_of(&meta).as_str() {
+            "min" => parse_once(&mut min, &meta),
+            "max" => parse_once(&mut max, &meta),
+            "bits" => parse_once(&mut bits, &meta),
+            "step" => parse_once(&mut step, &meta),
+            _ => Err(unknown(&meta, "min, max, bits, step")),
+        })?;
+        match (name.as_str(), min.zip(max), bits, step) {
+            ("quantized", Some((min, max)), Some(bits), None) => Ok(Self::ByBits([min, max, bits])),
+            ("quantized", Some((min, max)), None, Some(step)) => Ok(Self::ByStep([min, max, step])),
+            ("quantized", ..) => Err(meta.error("give `quantized` a `min`, a `max`, and either `bits` or `step`")),
+            (_, Some((min, max)), Some(bits), None) => Ok(Self::Wrapping([min, max, bits])),
+            _ => Err(meta.error("give `wrapping` a `min`, a `max` and `bits`")),
+        }
+    }
+
+    fn encoding(&self, private: &TokenStream) -> Result<TokenStream> {
+        let (scale, [min, max, _], last) = match self {
+            Self::Bits(bits) => return width(bits).map(|width| quote_spanned!(bits.span()=> #private::Width<#width>)),
+            Self::ByBits(arguments) => (quote!(ByBits), arguments, width(&arguments[2])?),
+            Self::ByStep(arguments) => (quote!(ByStep), arguments, double(&arguments[2])),
+            Self::Wrapping(arguments) => (quote!(Wrapping), arguments, width(&arguments[2])?),
+        };
+        let (min, max) = (double(min), double(max));
+        Ok(quote!(#private::Quantized<#private::#scale<#min, #max, #last>>))
     }
 }
 
@@ -144,35 +135,24 @@ fn literal(expr: &Expr) -> Option<u64> {
     if let Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) = expr { number.base10_parse().ok() } else { None }
 }
 
-/// Gives a literal width its own span. Other widths, and type aliases, are checked in a constant.
-fn check_bits(bits: &Expr, type_name: &str) -> Result<()> {
-    let type_bits = type_name.strip_prefix(['u', 'i']).and_then(|digits| digits.parse::<u64>().ok());
-    let most = type_bits.unwrap_or(32).min(32);
-    let message = match (literal(bits), type_bits) {
-        (None, _) => return Ok(()),
-        (Some(width), _) if (1..=most).contains(&width) => return Ok(()),
-        (Some(width), Some(holds)) if width > holds => {
-            format!("a `{type_name}` holds only {holds} bits: use `bits = {holds}` or fewer, or a wider type")
-        }
-        _ => format!("`bits` must be 1 to {most}; a 64-bit integer without `bits` is sent whole"),
-    };
-    Err(Error::new_spanned(bits, message))
+/// A constant parameter cannot be a double, so it is that double's bits.
+fn double(number: &Expr) -> TokenStream {
+    quote!({ ((#number) as f64).to_bits() })
 }
 
-/// The last name in a type's path, its type arguments, and the number of all its arguments.
-pub(crate) fn outer_type(ty: &Type) -> (String, Vec<&Type>, usize) {
-    let segment = match ty {
-        Type::Group(group) => return outer_type(&group.elem),
-        Type::Path(path) => path.path.segments.last(),
-        _ => None,
-    };
-    let Some(segment) = segment else { return Default::default() };
-    let PathArguments::AngleBracketed(arguments) = &segment.arguments else {
-        return (segment.ident.to_string(), Vec::new(), 0);
-    };
-    let types = arguments.args.iter().filter_map(|argument| match argument {
-        GenericArgument::Type(ty) => Some(ty),
-        _ => None,
-    });
-    (segment.ident.to_string(), types.collect(), arguments.args.len())
+/// Whether the type holds so many bits is checked in a constant.
+fn width(bits: &Expr) -> Result<TokenStream> {
+    match literal(bits) {
+        Some(0 | 33..) => {
+            Err(Error::new_spanned(bits, "`bits` must be 1 to 32; a 64-bit integer without `bits` is sent whole"))
+        }
+        _ => Ok(quote!({ #bits })),
+    }
+}
+
+fn bound(max: &Expr) -> Result<TokenStream> {
+    match literal(max) {
+        Some(0) => Err(Error::new_spanned(max, "`max_len` must be at least 1")),
+        _ => Ok(quote!({ (#max) as u32 })),
+    }
 }

@@ -3,8 +3,12 @@
 mod attr;
 mod codec;
 mod encoding;
+mod enumeration;
+mod key_names;
 mod netvar;
 mod netvars;
+mod recursion;
+mod shape;
 
 use proc_macro::TokenStream;
 use syn::{DeriveInput, Error, parse_macro_input, parse_quote};
@@ -16,17 +20,21 @@ macro_rules! codec_derives {
         ///
         /// | `#[codec(…)]` on a field | for | meaning |
         /// |---|---|---|
-        /// | `bits = 7` | integers | the width, 1 to 32; a value that does not fit is refused |
-        /// | `quantized(min = -1.0, max = 1.0, bits = 10)` | floats, vectors, angles | rounded to even steps |
-        /// | `max_len = 32` | `String`, `Bytes`, `Vec`, maps | the bound; all but `String` need one |
+        /// | `bits = 7` | integers, quaternions | the width, 1 to 32; a value that does not fit is refused |
+        /// | `quantized(min = -1.0, max = 1.0, bits = 10)` | floats, vectors, angles, durations | rounded to even steps |
+        /// | `quantized(min = -1.0, max = 1.0, step = 0.01)` | the same | rounded to a multiple, so that zero is exact |
+        /// | `wrapping(min = 0, max = 360, bits = 10)` | floats, angles | an angle; also from -180, or in radians |
+        /// | `max_len = 32` | `String`, `Bytes`, collections | the bound; all but `String` need one |
         /// | `truncate` | strings with `max_len` | longer text is cut instead of refused |
-        /// | `each(…)`, `key(…)` | `Vec`, maps | these same options, for the items or keys |
+        /// | `each(…)`, `key(…)` | collections | these same options, for the items or keys |
         /// | `with = Type` | anything | a `CustomCodec`; also allowed on the whole type |
         /// | `rename = "name"` | fields, variants | the name in the manifest |
+        /// | `skip` | anything with a `Default` | it is not sent, and reads as that default |
+        /// | `other` | one variant, of a `String` or a `Value` | it keeps a member that the enum does not know |
         ///
-        /// Options reach through `Option`, `Box` and arrays, and `bits` and `quantized` also reach the items of a
-        /// `Vec` or map. A struct with one unnamed field has that field's codec. On the type, `crate = path` names a
-        /// dependency that was renamed.
+        /// Options reach through `Option`, `Box` and arrays, and those for numbers also reach the items of a
+        /// collection. A tuple struct that sends one field has that field's codec. A type cannot hold itself. On the
+        /// type, `crate = path` names a dependency that was renamed.
         #[proc_macro_derive($name, attributes(codec))]
         pub fn $function(input: TokenStream) -> TokenStream {
             let input = parse_macro_input!(input as DeriveInput);
@@ -44,6 +52,7 @@ codec_derives! {
 ///
 /// For a field `health` it adds the key `HEALTH` and the accessors `get_health` and `set_health`. An `Option` field
 /// is a var that may be unset; any other reads as its `default`, or else as zero, empty or the first variant.
+/// Where the usual key would be no identifier or two fields would share it, it keeps their underscores: `_4X4`.
 ///
 /// A var's name is the struct's name in snake case, a dot, and the field's name: `citizen.health`. Names are what
 /// clients and saved data go by, so use `prefix` and `rename` to keep them when you rename things in Rust.
@@ -69,7 +78,8 @@ codec_derives! {
 /// | `persist` | it is saved |
 /// | `event` (or `no_sync`) | it is emitted by the server, not stored; it has a key and no accessors |
 /// | `command` | an event from a client to the server |
-/// | `bits`, `quantized`, `max_len`, `truncate`, `each`, `key`, `with` | as for `Codec` |
+/// | `skip` | the field is no var, and reads as its `default` or its type's |
+/// | `bits`, `quantized`, `wrapping`, `max_len`, `truncate`, `each`, `key`, `with` | as for `Codec` |
 #[proc_macro_derive(NetVars, attributes(netvars, netvar))]
 pub fn derive_net_vars(input: TokenStream) -> TokenStream {
     netvars::expand(&parse_macro_input!(input as DeriveInput)).unwrap_or_else(Error::into_compile_error).into()

@@ -6,14 +6,14 @@ use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
-use syn::{Error, Expr, Field, Ident, LitStr, Result, Token, Type, parenthesized};
+use syn::{Error, Expr, Field, Ident, LitStr, Result, Token, parenthesized};
 
 use crate::attr::{for_each_option, gather, parse_once, set_once};
-use crate::encoding::{CodecOptions, OPTION_NAMES, outer_type};
+use crate::encoding::{CodecOptions, OPTION_NAMES};
 
 const SCOPES: [&str; 6] = ["global", "entity", "player", "local_player", "vehicle", "weapon"];
 const VAR_OPTIONS: &str = "scope, send, reads, rename, default, on_change, debounce, debounce_ceiling, validate, \
-                           client_owned, predictable, persist, event, command";
+                           client_owned, predictable, persist, event, command, skip";
 
 /// The options that a struct can give to all of its fields.
 #[derive(Clone, Default)]
@@ -106,46 +106,42 @@ pub(crate) struct Options {
     pub(crate) predictable: Option<Span>,
     pub(crate) persist: Option<Span>,
     pub(crate) no_sync: Option<Span>,
+    pub(crate) skip: Option<Span>,
 }
 
 pub(crate) struct NetVar<'a> {
     pub(crate) field: &'a Field,
     pub(crate) ident: &'a Ident,
     pub(crate) name: String,
-    /// The field's type, without the `Option` if it has one.
-    pub(crate) value_type: &'a Type,
-    pub(crate) is_optional: bool,
+    /// The name of its key constant.
+    pub(crate) key: Ident,
     pub(crate) options: Options,
 }
 
 impl<'a> NetVar<'a> {
     pub(crate) fn parse(field: &'a Field, ident: &'a Ident, prefix: &str, inherited: &Placement) -> Result<Self> {
-        let mut options = Options::default();
-        for_each_option(&field.attrs, "netvar", |name, meta| options.parse(name, meta))?;
+        let (mut options, mut is_configured) = (Options::default(), false);
+        for_each_option(&field.attrs, "netvar", |name, meta| {
+            is_configured |= !matches!(name, "skip" | "default");
+            options.parse(name, meta)
+        })?;
+        if let Some(skip) = options.skip.filter(|_| is_configured) {
+            return Err(Error::new(skip, "a skipped field is no var: remove every option but `default`"));
+        }
         let placement = &mut options.placement;
         placement.scope = placement.scope.take().or_else(|| inherited.scope.clone());
         placement.send = placement.send.take().or_else(|| inherited.send.clone());
 
         let own_name = options.rename.as_ref().map_or_else(|| ident.unraw().to_string(), LitStr::value);
         let name = if prefix.is_empty() { own_name } else { format!("{prefix}.{own_name}") };
-        let (value_type, is_optional) = match outer_type(&field.ty) {
-            (outer, inner, 1) if outer == "Option" && inner.len() == 1 => (inner[0], true),
-            _ => (&field.ty, false),
-        };
-        let var = Self { field, ident, name, value_type, is_optional, options };
+        let var = Self { field, ident, name, key: ident.clone(), options };
         var.check(inherited).map(|()| var)
-    }
-
-    /// Whether the value is a generational handle, which has no codec of its own.
-    pub(crate) fn is_handle(&self) -> bool {
-        matches!(outer_type(self.value_type).0.as_str(), "Entity" | "Player")
     }
 
     fn check(&self, inherited: &Placement) -> Result<()> {
         let Options { placement, client_owned, predictable, persist, no_sync, .. } = &self.options;
         let span_of = |expr: &Option<Expr>| expr.as_ref().map(Spanned::span);
         let (default, debounce) = (span_of(&self.options.default), span_of(&self.options.debounce));
-        let required = !self.is_optional && default.is_none();
         let rules = [
             (
                 Some(placement.scope().span()),
@@ -177,21 +173,6 @@ impl<'a> NetVar<'a> {
                 no_sync.is_some(),
                 "an event or command is never stored: remove this option",
             ),
-            (
-                default,
-                self.is_optional,
-                "an `Option` var reads as `None` while unset: remove the default or the `Option`",
-            ),
-            (
-                Some(self.field.ty.span()),
-                self.is_handle() && !self.is_optional,
-                "this var is cleared when its target goes: wrap the type in `Option`",
-            ),
-            (
-                Some(self.field.ty.span()),
-                self.options.codec.with.is_some() && required,
-                "a custom codec has no zero to start from: add `default = …`, or wrap the type in `Option`",
-            ),
         ];
         let broken = rules.into_iter().filter_map(|(span, broken, message)| Some((span.filter(|_| broken)?, message)));
         gather(broken.map(|(span, message)| Err::<(), _>(Error::new(span, message)))).map(drop)
@@ -217,6 +198,7 @@ impl Options {
             "on_change" => flag(&mut self.on_change),
             "client_owned" => flag(&mut self.client_owned),
             "predictable" => flag(&mut self.predictable),
+            "skip" => flag(&mut self.skip),
             "persist" => flag(&mut self.persist),
             "event" | "no_sync" => flag(&mut self.no_sync),
             "command" => flag(&mut self.no_sync).and_then(|()| flag(&mut self.client_owned)),

@@ -1,13 +1,14 @@
 //! `#[derive(NetVars)]`.
 
-use heck::{ToShoutySnakeCase, ToSnakeCase};
+use heck::ToSnakeCase;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DataStruct, DeriveInput, Error, Expr, ExprLit, Fields, Ident, Lit, LitStr, Path, Result, parse_quote};
 
-use crate::attr::{for_each_option, gather, parse_once, require_distinct, unknown};
+use crate::attr::{blaming, for_each_option, gather, parse_once, require_distinct, unknown};
+use crate::key_names::key_names;
 use crate::netvar::{NetVar, Placement};
 
 pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
@@ -28,7 +29,10 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let prefix = prefix.map_or_else(|| input.ident.unraw().to_string().to_snake_case(), |prefix| prefix.value());
     let root = &root.unwrap_or_else(|| parse_quote!(::cityrp_net));
     let named = fields.named.iter().filter_map(|field| Some((field, field.ident.as_ref()?)));
-    let vars = gather(named.map(|(field, ident)| NetVar::parse(field, ident, &prefix, &placement)))?;
+    let parsed = gather(named.map(|(field, ident)| NetVar::parse(field, ident, &prefix, &placement)))?;
+    let (mut vars, skipped): (Vec<_>, Vec<_>) = parsed.into_iter().partition(|var| var.options.skip.is_none());
+    let idents: Vec<_> = vars.iter().map(|var| var.ident).collect();
+    vars.iter_mut().zip(key_names(&idents)).for_each(|(var, key)| var.key = key);
     require_distinct(vars.iter().map(|var| (var.name.as_str(), var.ident.span())))?;
 
     let name = &input.ident;
@@ -36,29 +40,40 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
         on_marker(vars.iter().map(|var| &var.options.placement).find(|p| p.is_on_player()).unwrap_or(&placement), root);
     let keys = gather(vars.iter().map(|var| key(var, root)))?;
     let accessors = vars.iter().filter(|var| var.options.no_sync.is_none()).map(|var| accessors(var, root));
-    let bound_checks = vars.iter().filter_map(|var| bound_check(var, name));
+    let checks = vars.iter().map(|var| type_checks(var, root));
+    let evaluated_keys = vars.iter().map(|NetVar { key, .. }| blaming(key.span(), quote!(&Self::#key)));
     let registrations = gather(vars.iter().map(|var| registration(var, &vars, root)))?;
-    let idents: Vec<_> = vars.iter().map(|var| var.ident).collect();
     let reads = vars.iter().map(|var| {
-        let key = key_ident(var);
+        let key = &var.key;
         complete(var, quote!(#root::__private::read_field(world, target, Self::#key)?), root)
     });
-    let stored = || vars.iter().filter(|var| var.options.no_sync.is_none());
-    let stored_keys: Vec<_> = stored().map(key_ident).collect();
-    let stored_values: Vec<_> =
-        (stored().map(|var| (var.ident, var.is_optional)))
-            .map(|(ident, optional)| {
-                if optional { quote!(self.#ident.as_ref()) } else { quote!(::core::option::Option::Some(&self.#ident)) }
-            })
-            .collect();
+    let defaults = skipped.iter().map(|var| {
+        let (ident, ty) = (var.ident, &var.field.ty);
+        let own = || quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default());
+        let default = default_value(var).unwrap_or_else(own);
+        quote!(#ident: #default)
+    });
+    let (plans, writes): (Vec<_>, Vec<_>) = (vars.iter().filter(|var| var.options.no_sync.is_none()).enumerate())
+        .map(|(position, var)| write(var, &format_ident!("plan{position}"), root))
+        .unzip();
     Ok(quote! {
-        #[allow(dead_code, unused_parens, clippy::all)]
+        #[allow(dead_code, non_snake_case, non_upper_case_globals, unused_parens, clippy::all)]
         impl #name {
             #(#keys)*
             #(#accessors)*
         }
 
-        #(#bound_checks)*
+        // A trait of its own gives the checks a `Self`, and leaves no name on the struct.
+        const _: () = {
+            trait __Checks {
+                const PASS: ();
+            }
+            #[allow(clippy::all)]
+            impl __Checks for #name {
+                const PASS: () = { #(let _ = #evaluated_keys;)* #(#checks)* };
+            }
+            <#name as __Checks>::PASS
+        };
 
         #[automatically_derived]
         #[allow(unused_variables, clippy::all)]
@@ -73,7 +88,7 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
                 world: &#root::World,
                 target: impl #root::Target<Self::On>,
             ) -> ::core::result::Result<Self, #root::VarError> {
-                ::core::result::Result::Ok(Self { #(#idents: #reads),* })
+                ::core::result::Result::Ok(Self { #(#idents: #reads,)* #(#defaults,)* })
             }
 
             fn write(
@@ -83,16 +98,23 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
             ) -> ::core::result::Result<(), #root::VarError> {
                 // Events are not written, and would count as dead fields.
                 let _ = (#(&self.#idents,)*);
-                #(#root::__private::check_field(server, target, Self::#stored_keys, #stored_values)?;)*
-                #(#root::__private::write_field(server, target, Self::#stored_keys, #stored_values)?;)*
+                #(#plans)*
+                #(#writes)*
                 ::core::result::Result::Ok(())
             }
         }
     })
 }
 
-fn key_ident(var: &NetVar<'_>) -> Ident {
-    Ident::new(&var.ident.unraw().to_string().to_shouty_snake_case(), var.ident.span())
+/// The field's type as a `FieldType`, whose kind the compiler picks by what the type is.
+fn field_type(var: &NetVar<'_>, root: &Path) -> TokenStream {
+    let ty = &var.field.ty;
+    let kind = quote!({
+        #[allow(unused_imports)]
+        use #root::__private::PlainKind as _;
+        #root::__private::Probe::<#ty>::KIND
+    });
+    quote!(<#ty as #root::__private::FieldType<#kind>>)
 }
 
 fn on_marker(placement: &Placement, root: &Path) -> TokenStream {
@@ -114,16 +136,22 @@ fn role_marker(var: &NetVar<'_>, root: &Path) -> TokenStream {
 }
 
 fn key(var: &NetVar<'_>, root: &Path) -> Result<TokenStream> {
-    let (visibility, ident, ty, name) = (&var.field.vis, key_ident(var), var.value_type, &var.name);
-    let (on, role) = (on_marker(&var.options.placement, root), role_marker(var, root));
-    let key = if var.is_handle() && var.options.codec.is_empty() {
-        quote_spanned!(ty.span()=> #root::Key::new(#name))
+    let (visibility, ident, name, span) = (&var.field.vis, &var.key, &var.name, var.field.ty.span());
+    let (on, role, field) = (on_marker(&var.options.placement, root), role_marker(var, root), field_type(var, root));
+    let key = if var.options.codec.is_empty() {
+        quote_spanned!(span=> #root::Key::new(#name))
     } else {
-        let encoding = var.options.codec.encoding(ty, &quote!(#root::__private))?;
-        quote_spanned!(ty.span()=> #root::Key::encoded::<#encoding>(#name))
+        let encoding = var.options.codec.encoding(span, &quote!(#root::__private))?;
+        quote_spanned!(span=> #root::Key::encoded::<#encoding>(#name))
     };
+    let key = blaming(span, key);
+    let (has_default, is_stored) = (var.options.default.is_some(), var.options.no_sync.is_none());
     let doc = format!("The key of the var `{name}`.");
-    Ok(quote!(#[doc = #doc] #visibility const #ident: #root::Key<#ty, #on, #role> = #key;))
+    Ok(quote! {
+        #[doc = #doc]
+        #visibility const #ident: #root::Key<#field::Value, #on, #role> =
+            #key.refusing_nil(#field::IS_OPTIONAL || #has_default, #field::IS_OPTIONAL && #is_stored);
+    })
 }
 
 /// Text literals convert, so that a `String` var can have `default = "none"`.
@@ -138,21 +166,33 @@ fn default_value(var: &NetVar<'_>) -> Option<TokenStream> {
 
 /// From an `Option` that was read to the field's type, for a server that has no default of its own.
 fn complete(var: &NetVar<'_>, read: TokenStream, root: &Path) -> TokenStream {
-    if var.is_optional {
-        return read;
-    }
-    let key = key_ident(var);
-    let fallback = default_value(var).unwrap_or_else(|| quote!(#root::__private::zero(Self::#key)?));
-    quote!(match #read { ::core::option::Option::Some(value) => value, ::core::option::Option::None => #fallback })
+    let (field, key) = (field_type(var, root), &var.key);
+    let fallback = match default_value(var) {
+        Some(default) => quote!(::core::result::Result::Ok(#default)),
+        None => quote!(#root::__private::zero(Self::#key)),
+    };
+    quote!(#field::complete(#read, || #fallback)?)
+}
+
+/// The two passes of a whole-struct write: one that checks the field, and one that sets it.
+fn write(var: &NetVar<'_>, plan: &Ident, root: &Path) -> (TokenStream, TokenStream) {
+    let (field, key, ident) = (field_type(var, root), &var.key, var.ident);
+    let (value, unset) =
+        (quote!(#field::value(&self.#ident)), complete(var, quote!(::core::option::Option::None), root));
+    let unset = quote!(|| ::core::result::Result::Ok(#unset));
+    (
+        quote!(let #plan = #root::__private::plan_field(server, target, Self::#key, &self.#ident, #field::IS_VAR, #field::value, #unset)?;),
+        quote!(#root::__private::write_field(server, target, Self::#key, #value, #plan)?;),
+    )
 }
 
 fn accessors(var: &NetVar<'_>, root: &Path) -> TokenStream {
-    let (visibility, ty, key) = (&var.field.vis, &var.field.ty, key_ident(var));
+    let (visibility, ty, key) = (&var.field.vis, &var.field.ty, &var.key);
     let (on, role) = (on_marker(&var.options.placement, root), role_marker(var, root));
     let (getter, setter) = (format_ident!("get_{}", var.ident), format_ident!("set_{}", var.ident));
     let (get_doc, set_doc) = (format!("Reads the var `{}`.", var.name), format!("Sets the var `{}`.", var.name));
     let read = complete(var, quote!(world.get(target, Self::#key)?), root);
-    let value = if var.is_optional { quote!(value.as_ref()) } else { quote!(::core::option::Option::Some(&value)) };
+    let field = field_type(var, root);
     quote! {
         #[doc = #get_doc]
         #visibility fn #getter(
@@ -168,27 +208,45 @@ fn accessors(var: &NetVar<'_>, root: &Path) -> TokenStream {
             target: impl #root::Target<#on>,
             value: #ty,
         ) -> ::core::result::Result<#root::Outcome, #root::VarError> {
-            #root::Setter::set_or_clear(side, target, Self::#key, #value)
+            #root::Setter::set_or_clear(side, target, Self::#key, #field::value(&value))
         }
     }
 }
 
-/// Only the compiler knows whether a type from elsewhere is bounded.
-fn bound_check(var: &NetVar<'_>, owner: &Ident) -> Option<TokenStream> {
-    let key = key_ident(var);
-    var.options.client_owned.map(|span| {
-        quote_spanned! {span=>
-            const _: () = ::core::assert!(
-                #owner::#key.is_bounded(),
-                "what a client writes must have a bound: add `max_len = …` to this field, or to the strings in its type",
-            );
-        }
-    })
+/// The rules that depend on what the field's type is, which only the compiler knows.
+fn type_checks(var: &NetVar<'_>, root: &Path) -> TokenStream {
+    let (options, field, key, ty) = (&var.options, field_type(var, root), &var.key, var.field.ty.span());
+    let rules = [
+        (
+            options.client_owned,
+            quote!(Self::#key.is_bounded()),
+            "what a client writes must have a bound: add `max_len = …` to this field, or to the strings in its type",
+        ),
+        (
+            options.default.as_ref().map(Spanned::span),
+            quote!(!#field::IS_OPTIONAL),
+            "an `Option` var reads as `None` while unset: remove the default or the `Option`",
+        ),
+        (
+            Some(ty),
+            quote!(#field::IS_OPTIONAL || !Self::#key.is_handle()),
+            "this var is cleared when its target goes: wrap the type in `Option`",
+        ),
+        (
+            (options.codec.with.is_some() && options.default.is_none()).then_some(ty),
+            quote!(#field::IS_OPTIONAL),
+            "a custom codec has no zero to start from: add `default = …`, or wrap the type in `Option`",
+        ),
+    ];
+    let checks = rules.into_iter().filter_map(|(span, holds, message)| {
+        Some(quote_spanned!(span?=> const { ::core::assert!(#holds, #message) };))
+    });
+    checks.collect()
 }
 
 fn registration(var: &NetVar<'_>, siblings: &[NetVar<'_>], root: &Path) -> Result<TokenStream> {
-    let (options, key, name) = (&var.options, key_ident(var), &var.name);
-    let (scope, send) = (options.placement.scope(), &options.placement.send);
+    let (options, key, name) = (&var.options, &var.key, &var.name);
+    let (scope, send, field) = (options.placement.scope(), &options.placement.send, field_type(var, root));
     let flags = [
         ("no_sync", options.no_sync),
         ("client_owned", options.client_owned),
@@ -201,12 +259,18 @@ fn registration(var: &NetVar<'_>, siblings: &[NetVar<'_>], root: &Path) -> Resul
         (options.debounce.iter(), options.debounce_ceiling.iter(), options.validate.iter());
     let default = match default_value(var) {
         Some(default) => quote!(.default_for(Self::#key, &#default)),
-        None if var.is_optional || options.no_sync.is_some() => quote!(),
-        None => quote!(.default_zero()),
+        None if options.no_sync.is_some() => quote!(),
+        None => quote!(.default_zero(Self::#key, #field::IS_OPTIONAL, {
+            #[allow(unused_imports)]
+            use #root::__private::WithoutDefault as _;
+            #root::__private::Probe::<#field::Value>::own_default
+        })),
     };
     let reads = gather(options.reads.iter().map(|read| read.name(siblings)))?;
     Ok(quote! {
-        #root::Registry::var(registry, #name).#scope() #send #(.reads([#reads]))* .codec_for(Self::#key) #default #(.#flags())*
-            #(.debounce((#debounce) as f64))* #(.debounce_ceiling((#ceiling) as f64))* #(.validate_for(Self::#key, #validate))*;
+        if #field::IS_VAR {
+            #root::Registry::var(registry, #name).#scope() #send #(.reads([#reads]))* .codec_for(Self::#key) #default #(.#flags())*
+                #(.debounce((#debounce) as f64))* #(.debounce_ceiling((#ceiling) as f64))* #(.validate_for(Self::#key, #validate))*;
+        }
     })
 }

@@ -3,7 +3,7 @@
 use alloc::sync::Arc;
 
 use cityrp_wire::__private::hash_name;
-use cityrp_wire::{BitWriter, Descriptor, Layout, Member, Value};
+use cityrp_wire::{Descriptor, DescriptorError, Layout, Member, Value};
 
 use crate::var::{Declaration, DefaultValue};
 use crate::{Audience, Key, Scope, VarKey, VarValue};
@@ -63,8 +63,33 @@ impl VarBuilder<'_> {
 impl VarBuilder<'_> {
     /// How the value is encoded.
     pub fn codec(self, codec: Descriptor) -> Self {
-        self.declaration.codec = codec;
+        (self.declaration.codec, self.declaration.codec_mistake) = (codec, None);
         self
+    }
+
+    fn checked_codec(self, codec: Result<Descriptor, DescriptorError>) -> Self {
+        match codec {
+            Ok(codec) => self.codec(codec),
+            Err(mistake) => {
+                self.declaration.codec_mistake = Some(mistake);
+                self
+            }
+        }
+    }
+
+    /// Adds members to the enum in its codec, after those that it has when it is sealed. One that it has is no mistake.
+    ///
+    /// For a codec with several enums, see [`Registry::add_members`](crate::Registry::add_members).
+    pub fn add_members(self, members: impl IntoIterator<Item: Into<Member>>) -> Self {
+        self.declaration.added_members.extend(members.into_iter().map(Into::into));
+        self
+    }
+
+    shorthands! { checked_codec:
+        /// A multiple of `step`, from `min` to at least `max`. Zero is exact.
+        stepped(min: f64, max: f64, step: f64) = Descriptor::stepped(min, max, step);
+        /// An angle that wraps, from 0 to 360, from -180 to 180, or the same in radians.
+        wrapping(min: f64, max: f64, bits: u32) = Descriptor::wrapping(min, max, bits);
     }
 
     /// The codec of a Rust type, such as one that derives `Codec`.
@@ -236,13 +261,21 @@ impl VarBuilder<'_> {
         self.codec(key.codec.descriptor.clone()).require_readable(key.unchecked())
     }
 
-    pub fn default_zero(self) -> Self {
-        self.declaration.default = DefaultValue::Zero;
+    pub fn default_zero<T, On, Role>(self, key: Key<T, On, Role>, is_optional: bool, own: fn() -> Option<T>) -> Self {
+        if is_optional {
+            return self;
+        }
+        let (codec, layout) = (key.codec.descriptor, self.layout);
+        let is_choice = |codec: &Descriptor| matches!(codec, Descriptor::Enum(_) | Descriptor::Variant(_));
+        let differs = |(own, zero): (T, T)| key.to_value(&own, layout) != key.to_value(&zero, layout);
+        let ignores_default =
+            codec.contains(&is_choice) && own().zip(key.zero()).map_or(key.codec.zero_ignores_default, differs);
+        self.declaration.default = DefaultValue::Zero { ignores_default };
         self
     }
 
     pub fn default_for<T, On, Role>(self, key: Key<T, On, Role>, value: &T) -> Self {
-        let value = key.to_value(value, &mut BitWriter::growing().with_layout(self.layout));
+        let value = key.to_value(value, self.layout);
         self.declaration.default = value.map_or_else(DefaultValue::Refused, DefaultValue::Given);
         self
     }

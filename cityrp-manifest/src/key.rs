@@ -21,12 +21,17 @@ pub struct Key<T, On = Unchecked, Role = Unchecked> {
     name: Option<&'static str>,
     name_hash: u64,
     fingerprint: u64,
+    /// Whether a value that is nil would read back as another.
+    refuses_nil: bool,
     pub(crate) codec: KeyCodec<T>,
     markers: PhantomData<fn() -> (On, Role)>,
 }
 
 /// A type that a var can hold: any [`Codec`](cityrp_wire::Codec), or a handle to an entity or player.
-#[diagnostic::on_unimplemented(message = "a var cannot hold a `{Self}`", note = "add `#[derive(Codec)]` to it")]
+#[diagnostic::on_unimplemented(
+    message = "a var cannot hold a `{Self}`",
+    note = "add `#[derive(Codec)]` to it, give a collection a `max_len`, or name a custom codec in `with`"
+)]
 pub trait VarValue: Sized {
     #[doc(hidden)]
     const KEY_CODEC: KeyCodec<Self>;
@@ -39,6 +44,7 @@ impl<T: Codec> VarValue for T {
 /// How a key's type meets bits.
 pub struct KeyCodec<T> {
     pub(crate) descriptor: &'static Descriptor,
+    pub(crate) zero_ignores_default: bool,
     form: Form<T>,
 }
 
@@ -47,6 +53,7 @@ enum Form<T> {
         encode: fn(&T, &mut Writer) -> Result<(), EncodeError>,
         decode: fn(BitReader<'_>) -> Option<T>,
         from_value: fn(&Value) -> Option<T>,
+        to_value: fn(&T, Layout) -> Result<Value, EncodeError>,
     },
     /// An index and a generation.
     Handle { split: fn(&T) -> (u32, u32), join: fn(u32, u32) -> T },
@@ -62,13 +69,18 @@ impl<T> KeyCodec<T> {
         fn decode<T, E: Encoding<T>>(mut reader: BitReader<'_>) -> Option<T> {
             Unpacker::run(&mut reader, E::unpack).ok()
         }
-        let form = Form::Packed { encode: encode::<T, E>, decode: decode::<T, E>, from_value: E::from_value };
-        Self { descriptor: E::DESCRIPTOR, form }
+        let form = Form::Packed {
+            encode: encode::<T, E>,
+            decode: decode::<T, E>,
+            from_value: E::from_value,
+            to_value: E::to_value,
+        };
+        Self { descriptor: E::DESCRIPTOR, zero_ignores_default: E::ZERO_IGNORES_DEFAULT, form }
     }
 
     /// For a generational handle, which travels as its index.
     pub const fn handle(descriptor: &'static Descriptor, split: fn(&T) -> (u32, u32), join: fn(u32, u32) -> T) -> Self {
-        Self { descriptor, form: Form::Handle { split, join } }
+        Self { descriptor, zero_ignores_default: false, form: Form::Handle { split, join } }
     }
 }
 
@@ -87,7 +99,14 @@ impl<T, On, Role> Key<T, On, Role> {
     }
 
     pub(crate) const fn with_codec(name: Option<&'static str>, name_hash: u64, codec: KeyCodec<T>) -> Self {
-        Self { name, name_hash, fingerprint: codec.descriptor.fingerprint(), codec, markers: PhantomData }
+        Self {
+            name,
+            name_hash,
+            fingerprint: codec.descriptor.fingerprint(),
+            refuses_nil: false,
+            codec,
+            markers: PhantomData,
+        }
     }
 
     #[doc(hidden)]
@@ -96,9 +115,25 @@ impl<T, On, Role> Key<T, On, Role> {
     }
 
     #[doc(hidden)]
+    pub const fn is_handle(&self) -> bool {
+        matches!(self.codec.form, Form::Handle { .. })
+    }
+
+    /// Nil unsets a var. So refuse it, where it would be an inner `None` or a value of no bits, if it means otherwise.
+    #[doc(hidden)]
+    pub const fn refusing_nil(self, inner_none: bool, no_bits: bool) -> Self {
+        let refuses_nil = match self.codec.descriptor {
+            Descriptor::Optional(_) => inner_none,
+            Descriptor::Nil => no_bits,
+            _ => false,
+        };
+        Self { refuses_nil, ..self }
+    }
+
+    #[doc(hidden)]
     pub const fn unchecked(self) -> Key<T> {
-        let Self { name, name_hash, fingerprint, codec, .. } = self;
-        Key { name, name_hash, fingerprint, codec, markers: PhantomData }
+        let Self { name, name_hash, fingerprint, refuses_nil, codec, .. } = self;
+        Key { name, name_hash, fingerprint, refuses_nil, codec, markers: PhantomData }
     }
 
     /// The type's zero, as [`Descriptor::zero`] has it.
@@ -108,26 +143,44 @@ impl<T, On, Role> Key<T, On, Role> {
         from_value(&self.codec.descriptor.zero()?)
     }
 
-    /// `value` as the key's own codec rounds it. `writer` is scratch space.
-    pub(crate) fn to_value(self, value: &T, writer: &mut Writer) -> Result<Value, EncodeError> {
+    /// `value` as it is, for the var's codec to round and to bound.
+    pub(crate) fn to_value(self, value: &T, layout: Layout) -> Result<Value, EncodeError> {
         match self.codec.form {
             Form::Handle { split, .. } if *self.codec.descriptor == Descriptor::Player => {
                 Ok(Value::Player(split(value).0))
             }
             Form::Handle { split, .. } => Ok(Value::Entity(split(value).0)),
-            Form::Packed { encode, .. } => {
-                encode(value, writer)?;
-                let mut reader = writer.as_bit_str().reader(writer.layout());
-                self.codec.descriptor.decode(&mut reader).map_err(|_| EncodeError::Invalid)
-            }
+            Form::Packed { to_value, .. } => to_value(value, layout),
         }
+    }
+
+    /// `value` as the key's own codec rounds or cuts it.
+    fn to_own_value(self, value: &T, layout: Layout) -> Option<Value> {
+        let Form::Packed { encode, .. } = self.codec.form else { return None };
+        let mut writer = BitWriter::growing().with_layout(layout);
+        encode(value, &mut writer).ok()?;
+        self.codec.descriptor.decode(&mut writer.as_bit_str().reader(layout)).ok()
+    }
+
+    /// Whether the var has the key's own codec, and that is one whose every value the key's type holds.
+    pub(crate) fn is_always_exact(self, var: &Var) -> bool {
+        use Descriptor::*;
+        let own = self.codec.descriptor;
+        let is_number = matches!(own, Integer(_) | UInteger(_) | Int64 | UInt64 | Float | Double);
+        let is_plain = is_number || matches!(own, Bool | Enum(_) | Vector | Normal | Angle | Color | Entity | Player);
+        is_plain && var.fingerprint() == self.fingerprint
     }
 
     #[cold]
     fn write_converted(self, var: &Var, value: &T, writer: &mut Writer) -> Result<Option<u32>, EncodeError> {
-        let converted = self.to_value(value, writer)?;
-        writer.clear();
-        var.write(var, &converted, writer)?;
+        let converted = self.to_value(value, var.layout())?;
+        if self.refuses_nil && converted.is_nil() {
+            return Err(EncodeError::Nil);
+        }
+        // What the var refuses may fit once the key has cut it, as its `truncate` asks.
+        var.write(var, &converted, writer).or_else(|refusal| {
+            var.write(var, &self.to_own_value(value, var.layout()).ok_or(refusal)?, writer).map_err(|_| refusal)
+        })?;
         Ok(if let Form::Handle { split, .. } = self.codec.form { Some(split(value).1) } else { None })
     }
 }
@@ -197,7 +250,9 @@ impl<T, On, Role> VarKey for Key<T, On, Role> {
     fn write(self, var: &Var, value: &T, writer: &mut Writer) -> Result<Option<u32>, EncodeError> {
         match self.codec.form {
             Form::Packed { encode, .. } if var.fingerprint() == self.fingerprint => {
-                encode(value, writer).map(|()| None)
+                encode(value, writer)?;
+                let is_refused = self.refuses_nil && var.codec().is_nil_at(writer.as_bit_str().reader(var.layout()));
+                if is_refused { Err(EncodeError::Nil) } else { Ok(None) }
             }
             _ => self.write_converted(var, value, writer),
         }

@@ -25,9 +25,12 @@ mod compare;
 mod file;
 mod key;
 pub mod marker;
+mod members;
 mod message;
 mod registry;
 mod restore;
+mod rewrite;
+mod rounding;
 mod rules;
 mod schema;
 mod session;
@@ -53,4 +56,5 @@ pub use var::{Audience, Var};
 pub mod __private {
     pub use crate::key::{KeyCodec, Unreadable};
     pub use crate::message::Header;
+    pub use crate::rewrite::{Rewrite, rewrite};
 }

@@ -5,10 +5,11 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
-use cityrp_wire::Layout;
+use cityrp_wire::{Layout, Member};
 
+use crate::members::Addition;
 use crate::var::Declaration;
-use crate::{Audience, Schema, SealError, Var, VarBuilder, rules};
+use crate::{Audience, Schema, SealError, Var, VarBuilder, VarValue, rules};
 
 /// Who tells clients that entities come and go.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +29,7 @@ pub struct Registry {
     pub(crate) lifecycle: Lifecycle,
     pub(crate) classes: BTreeSet<String>,
     pub(crate) vars: BTreeMap<String, Declaration>,
+    pub(crate) added_members: Vec<Addition>,
     #[cfg(feature = "std")]
     pub(crate) files: Vec<std::path::PathBuf>,
 }
@@ -62,20 +64,30 @@ impl Registry {
         VarBuilder { declaration, layout: self.layout }
     }
 
+    /// Adds members to the enum `T`, in every var that holds one at any depth when the registry is sealed.
+    ///
+    /// An enum is known by its members, so another that has the very same ones gets these too.
+    pub fn add_members<T: VarValue>(&mut self, members: impl IntoIterator<Item: Into<Member>>) -> &mut Self {
+        self.added_members.push((T::KEY_CODEC.descriptor.clone(), members.into_iter().map(Into::into).collect()));
+        self
+    }
+
     /// Checks every declaration and gives the vars ids, by sorted name. The registry can be amended and sealed again.
     pub fn seal(&self) -> Result<Schema, SealError> {
         let mut findings = rules::Findings::default();
         findings.check_counts(self);
+        findings.check_added_members(self);
         let is_server_only = |declaration: &&Declaration| declaration.audience == Audience::ServerOnly;
         let (sent, kept) =
             (self.vars.values().filter(|d| !is_server_only(d)), self.vars.values().filter(is_server_only));
         let mut vars = Vec::new();
         for (slot, declaration) in sent.chain(kept).enumerate() {
-            let default = findings.check(declaration, self.layout);
-            findings.check_reads(declaration, self);
-            vars.push(Var::new(declaration.clone(), self.layout, slot as u16, default, None));
+            let declaration = findings.add_members(declaration, self);
+            let default = findings.check(&declaration, self.layout);
+            findings.check_reads(&declaration, self);
+            vars.push(Var::new(declaration, self.layout, slot as u16, default, None));
         }
-        vars.iter().for_each(|var| findings.check_default_is_valid(var));
+        vars.iter().for_each(|var| findings.check_default(var));
         findings.into_schema(|| Schema::new(self.layout, self.lifecycle, self.classes.iter().cloned().collect(), vars))
     }
 }

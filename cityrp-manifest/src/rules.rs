@@ -7,6 +7,8 @@ use core::fmt;
 
 use cityrp_wire::{Bits, Descriptor, Layout, limits};
 
+use crate::members::with_members;
+use crate::rounding::first_rounded;
 use crate::var::{Declaration, DefaultValue, encode};
 use crate::{Audience, Registry, Schema, Scope, Var};
 
@@ -81,15 +83,36 @@ impl Findings {
         self.mistakes.extend(bad_names.map(|class| finding(None, format!("class {class:?}: {NAME_RULE}"))));
     }
 
+    pub(crate) fn check_added_members(&mut self, registry: &Registry) {
+        for (target, _) in &registry.added_members {
+            if !matches!(target, Descriptor::Enum(_) | Descriptor::Variant(_)) {
+                self.mistakes.push(finding(None, format!("members were added to {target}, which is no enum")));
+            } else if !registry.vars.values().any(|var| var.codec.contains(&|codec| codec == target)) {
+                self.warnings.push(finding(None, format!("members were added to {target}, which no var holds")));
+            }
+        }
+    }
+
+    pub(crate) fn add_members(&mut self, var: &Declaration, registry: &Registry) -> Declaration {
+        with_members(var, &registry.added_members).unwrap_or_else(|mistake| {
+            self.mistakes.push(finding(Some(var), mistake));
+            var.clone()
+        })
+    }
+
     /// Returns the encoded default.
     pub(crate) fn check(&mut self, var: &Declaration, layout: Layout) -> Option<Bits> {
         let about = |(applies, message): (bool, &str)| applies.then(|| finding(Some(var), message));
         self.mistakes.extend(mistakes(var, layout).into_iter().filter_map(about));
         self.warnings.extend(warnings(var).into_iter().filter_map(about));
         let codec = &var.codec;
+        if let Some(mistake) = var.codec_mistake {
+            self.mistakes.push(finding(Some(var), mistake.to_string()));
+            return None;
+        }
         let default = match (codec.check(), &var.default) {
             (Err(error), _) => Err(format!("codec {codec}: {error}")),
-            (_, DefaultValue::Zero) if codec.zero().is_none() => {
+            (_, DefaultValue::Zero { .. }) if codec.zero().is_none() => {
                 Err("a custom codec has no zero: give the var a default, or make it optional".into())
             }
             _ => (var.default_value().and_then(|value| encode(codec, layout, &value)))
@@ -109,10 +132,19 @@ impl Findings {
         }
     }
 
-    pub(crate) fn check_default_is_valid(&mut self, var: &Var) {
+    pub(crate) fn check_default(&mut self, var: &Var) {
         let is_given = matches!(var.declaration().default, DefaultValue::Given(_));
         if is_given && var.default_bits().is_some_and(|bits| !var.passes_validators(bits)) {
             self.mistakes.push(finding(Some(var.declaration()), "the default fails the validator"));
+        }
+        if let (Ok(given), Some(held)) = (var.declaration().default_value(), var.default())
+            && let Some((given, held)) = first_rounded(var.codec(), &given, &held)
+        {
+            let message = format!(
+                "while unset it reads as {held} and not {given}, which is none of its steps: \
+                 quantize by a `step`, or give a default that is one"
+            );
+            self.warnings.push(finding(Some(var.declaration()), message));
         }
     }
 
@@ -180,7 +212,7 @@ fn mistakes(var: &Declaration, layout: Layout) -> [(bool, &'static str); 14] {
     ]
 }
 
-fn warnings(var: &Declaration) -> [(bool, &'static str); 6] {
+fn warnings(var: &Declaration) -> [(bool, &'static str); 7] {
     [
         (
             var.scope == Scope::LocalPlayer && !matches!(var.audience, Audience::Broadcast | Audience::ServerOnly),
@@ -200,5 +232,10 @@ fn warnings(var: &Declaration) -> [(bool, &'static str); 6] {
             "a command goes to the server, so its audience is ignored",
         ),
         (!var.no_sync && var.codec == Descriptor::Nil, "a var of codec nil can never be set; did you mean no_sync?"),
+        (
+            matches!(var.default, DefaultValue::Zero { ignores_default: true }),
+            "while unset it reads as zero and the first variant, not as its type's default: \
+             add `default = Default::default()`, or the value that you mean",
+        ),
     ]
 }

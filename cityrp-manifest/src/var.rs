@@ -7,7 +7,7 @@ use core::fmt;
 use core::time::Duration;
 
 use cityrp_wire::__private::hash_name;
-use cityrp_wire::{BitStr, BitWriter, Bits, Descriptor, EncodeError, Layout, Value};
+use cityrp_wire::{BitStr, BitWriter, Bits, Descriptor, DescriptorError, EncodeError, Layout, Member, Value};
 
 use crate::{Clash, Scope};
 
@@ -45,7 +45,10 @@ pub(crate) type Validator = Arc<dyn Fn(&Var, BitStr<'_>) -> bool + Send + Sync>;
 pub(crate) enum DefaultValue {
     #[default]
     None,
-    Zero,
+    /// `ignores_default` if the Rust type has a `Default` that picks another variant.
+    Zero {
+        ignores_default: bool,
+    },
     Given(Value),
     /// A typed default that its own codec refused.
     Refused(EncodeError),
@@ -58,6 +61,10 @@ pub(crate) struct Declaration {
     pub(crate) origin: Option<String>,
     pub(crate) scope: Scope,
     pub(crate) codec: Descriptor,
+    /// Why the builder could not make the codec that it was last asked for.
+    pub(crate) codec_mistake: Option<DescriptorError>,
+    /// Seal adds these to the enum in the codec.
+    pub(crate) added_members: Vec<Member>,
     pub(crate) audience: Audience,
     /// The names of the vars that its filter reads.
     pub(crate) reads: Vec<String>,
@@ -81,6 +88,8 @@ impl Declaration {
             origin: None,
             scope: Scope::Entity,
             codec: Descriptor::Auto,
+            codec_mistake: None,
+            added_members: Vec::new(),
             audience: Audience::Broadcast,
             reads: Vec::new(),
             default: DefaultValue::None,
@@ -99,7 +108,7 @@ impl Declaration {
     pub(crate) fn default_value(&self) -> Result<Value, EncodeError> {
         match &self.default {
             DefaultValue::None => Ok(Value::Nil),
-            DefaultValue::Zero => self.codec.zero().ok_or(EncodeError::MissingField),
+            DefaultValue::Zero { .. } => self.codec.zero().ok_or(EncodeError::MissingField),
             DefaultValue::Given(value) => Ok(value.clone()),
             DefaultValue::Refused(error) => Err(*error),
         }

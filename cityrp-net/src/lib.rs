@@ -87,5 +87,6 @@ use setters;
 pub mod __private {
     pub use cityrp_wire::__private::*;
 
-    pub use crate::netvars::{check_field, read_field, write_field, zero};
+    pub use crate::netvars::field_type::{FieldType, PlainKind, Probe, WithoutDefault};
+    pub use crate::netvars::whole::{plan_field, read_field, write_field, zero};
 }

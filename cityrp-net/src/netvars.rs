@@ -1,8 +1,10 @@
 //! Structs of netvars, and what their derived accessors rest on.
 
-use crate::handle::Locate;
+pub(crate) mod field_type;
+pub(crate) mod whole;
+
 use crate::marker::{ClientWritable, ServerOwned};
-use crate::{Client, Key, Registry, Schema, SealError, Server, Target, VarError, VarErrorKind, VarKey, World};
+use crate::{Client, Registry, Schema, SealError, Server, Target, VarError, VarKey, World};
 
 /// A struct whose fields are netvars. Derive it.
 pub trait NetVars: Sized {
@@ -25,6 +27,9 @@ pub trait NetVars: Sized {
     fn read(world: &World, target: impl Target<Self::On>) -> Result<Self, VarError>;
 
     /// Sets every field but the events, or none if one is refused. Only those that changed travel.
+    ///
+    /// A var can hold more than its field does, as when a plugin has widened it. What differs from
+    /// [`read`](Self::read) is then set and the rest is kept; a change that would lose the rest is refused.
     fn write(&self, server: &mut Server, target: impl Target<Self::On>) -> Result<(), VarError>;
 }
 
@@ -88,41 +93,4 @@ setters! {
     Server: ServerOwned;
     Server: ClientWritable;
     Client: ClientWritable;
-}
-
-/// For a whole-struct read, where one var must not cost the others.
-pub fn read_field<K: VarKey>(world: &World, target: impl Locate, key: K) -> Result<Option<K::Value>, VarError> {
-    world.read(target.locator(), key).or_else(|error| match error.kind() {
-        VarErrorKind::StaleHandle => Err(error),
-        _ => Ok(None),
-    })
-}
-
-/// The first pass of a whole-struct write.
-pub fn check_field<K: VarKey>(
-    server: &mut Server,
-    target: impl Locate,
-    key: K,
-    value: Option<&K::Value>,
-) -> Result<(), VarError> {
-    server.is_needless(target.locator(), key, value).map(drop)
-}
-
-/// The second pass of a whole-struct write.
-pub fn write_field<K: VarKey>(
-    server: &mut Server,
-    target: impl Locate,
-    key: K,
-    value: Option<&K::Value>,
-) -> Result<(), VarError> {
-    if !server.is_needless(target.locator(), key, value)? {
-        server.write(target.locator(), key, value)?;
-    }
-    Ok(())
-}
-
-/// What a field reads as when it has no value and no default.
-pub fn zero<T, On, Role>(key: Key<T, On, Role>) -> Result<T, VarError> {
-    key.zero()
-        .ok_or_else(|| VarError::new(&key.label(), VarErrorKind::Unreadable, "it is unset, and its type has no zero"))
 }

@@ -46,6 +46,9 @@ pub enum EncodeError {
     /// A custom codec refused the value for a reason of its own.
     #[error("the custom codec refused the value")]
     Invalid,
+    /// The value is nil, as `Some(None)` is, and would read back as another.
+    #[error("the value is nil, which cannot be told from an unset var")]
+    Nil,
 }
 
 macro_rules! faults {

@@ -39,6 +39,7 @@ pub mod frame;
 mod layout;
 mod reader;
 mod scalar;
+mod steps;
 mod text;
 mod typed;
 mod types;
@@ -57,6 +58,8 @@ pub use bytes::Bytes;
 pub use cityrp_codec_derive::Codec;
 pub use descriptor::{Descriptor, DescriptorError, Field, Items, Member, Members, Name, Nested};
 pub use error::{DecodeError, EncodeError, Fault};
+#[cfg(feature = "glam")]
+pub use glam;
 pub use heapless;
 pub use layout::{Layout, LayoutError};
 pub use reader::BitReader;
@@ -100,8 +103,12 @@ pub mod limits {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::descriptor::hash_name;
-    pub use crate::typed::encoding::*;
+    #[cfg(feature = "alloc")]
+    pub use crate::typed::cases::{UnknownCase, case_of, case_value};
+    pub use crate::typed::encoding::{Bounded, Each, Encoding, Own, Truncated, Width, With};
+    pub use crate::typed::fractions::{ByBits, ByStep, Quantized, Wrapping};
     pub use crate::typed::fuse::{Packer, Unpacker};
+    pub use crate::typed::shape::Shape;
     pub use crate::width::index_bits;
     pub use crate::{__if_alloc as if_alloc, DecodeError, Descriptor, EncodeError, Fault, Layout, Sink};
     pub use crate::{Field, Items, Member, Members, Name, Nested};

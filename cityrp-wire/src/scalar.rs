@@ -1,5 +1,6 @@
 //! The arithmetic of the number codecs. Derived code and the `Value` interpreter both call it.
 
+use crate::steps::Steps;
 use crate::width::mask;
 use crate::{BitReader, BitWriter, DecodeError, EncodeError, Fault, Sink, signed_bits};
 
@@ -46,8 +47,16 @@ pub(crate) fn quantize(value: f64, min: f64, max: f64, bits: u32) -> Result<u64,
     if scaled >= 0.0 && scaled <= f64::from(last) + 1.0 {
         Ok((scaled as u32).min(last).into())
     } else {
-        Err(EncodeError::OutOfRange)
+        wrap(scaled, min, max, bits).map(|step| (step & last).into()).ok_or(EncodeError::OutOfRange)
     }
+}
+
+/// The step, in its low `bits` bits, for a position outside the range, if the steps go around a turn.
+#[cold]
+fn wrap(scaled: f64, min: f64, max: f64, bits: u32) -> Option<u32> {
+    Steps { min, max, bits }.turn().filter(|_| scaled.is_finite())?;
+    let step = libm::fmod(libm::floor(scaled), (1u64 << bits) as f64);
+    Some(step as i64 as u32)
 }
 
 #[inline(always)]

@@ -63,10 +63,16 @@ impl Arguments {
             },
             "data" => Descriptor::Data(self.take("len")?),
             "custom" => Descriptor::Custom(self.take("max_bits")?),
-            "enum" => {
-                let members = self.take::<Vec<Value>>("values")?.into_iter().map(member);
-                Descriptor::enumeration(members.collect::<Result<Vec<_>, _>>()?)
+            "enum" => Descriptor::enumeration(self.take::<Vec<MemberEntry>>("values")?),
+            "quantized" if self.0.contains_key("step") && self.0.contains_key("bits") => {
+                return Err("give either `bits` or `step`".into());
             }
+            "quantized" if self.0.contains_key("step") => {
+                Descriptor::stepped(self.take("min")?, self.take("max")?, self.take("step")?)
+                    .map_err(|cause| cause.to_string())?
+            }
+            "wrapping" => Descriptor::wrapping(self.take("min")?, self.take("max")?, self.take("bits")?)
+                .map_err(|cause| cause.to_string())?,
             "quantized" => {
                 Descriptor::Quantized { min: self.take("min")?, max: self.take("max")?, bits: self.take("bits")? }
             }
@@ -81,13 +87,27 @@ impl Arguments {
     }
 }
 
-fn member(value: Value) -> Result<Member, &'static str> {
-    match value {
-        Value::Boolean(value) => Ok(value.into()),
-        Value::Integer(value) => Ok(value.into()),
-        Value::Float(value) => Ok(value.into()),
-        Value::String(value) => Ok(value.as_str().into()),
-        _ => Err("a member is a boolean, a number or a string"),
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) struct MemberEntry(Member);
+
+impl TryFrom<Value> for MemberEntry {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        match value {
+            Value::Boolean(value) => Ok(Self(value.into())),
+            Value::Integer(value) => Ok(Self(value.into())),
+            Value::Float(value) => Ok(Self(value.into())),
+            Value::String(value) => Ok(Self(value.as_str().into())),
+            _ => Err("a member is a boolean, a number or a string"),
+        }
+    }
+}
+
+impl From<MemberEntry> for Member {
+    fn from(entry: MemberEntry) -> Self {
+        entry.0
     }
 }
 
@@ -115,7 +135,7 @@ pub(super) fn entry(codec: &Descriptor) -> Value {
     table([("kind", codec.kind().into())].into_iter().chain(arguments))
 }
 
-fn member_entry(member: &Member) -> Value {
+pub(super) fn member_entry(member: &Member) -> Value {
     match member {
         Member::Int(whole) => (*whole).into(),
         other => super::write::value_entry(&other.into()),

@@ -13,7 +13,7 @@ use cityrp_wire::{Layout, Value};
 use serde::Deserialize;
 use toml::Spanned;
 
-use self::codec::CodecEntry;
+use self::codec::{CodecEntry, MemberEntry};
 use crate::var::DefaultValue;
 use crate::{Audience, Lifecycle, Registry, Scope};
 
@@ -81,6 +81,8 @@ struct VarEntry {
     #[serde(default, deserialize_with = "scope")]
     scope: Option<Scope>,
     codec: Option<CodecEntry>,
+    #[serde(default)]
+    add_members: Vec<MemberEntry>,
     send: Option<SendEntry>,
     reads: Option<Vec<String>>,
     default: Option<Value>,
@@ -241,7 +243,10 @@ impl Registry {
         });
         replace(&mut var.audience, audience);
         replace(&mut var.scope, entry.scope);
-        replace(&mut var.codec, entry.codec.map(|entry| entry.0));
+        if let Some(CodecEntry(codec)) = entry.codec {
+            (var.codec, var.codec_mistake) = (codec, None);
+        }
+        var.added_members.extend(entry.add_members.into_iter().map(Into::into));
         replace(&mut var.default, entry.default.map(DefaultValue::Given));
         replace(&mut var.no_sync, entry.no_sync);
         replace(&mut var.predictable, entry.predictable);

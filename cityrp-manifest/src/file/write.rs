@@ -5,7 +5,8 @@ use std::prelude::rust_2024::*;
 
 use cityrp_wire::{Table, Value};
 
-use super::codec::{entry, table};
+use super::codec::{entry, member_entry, table};
+use crate::members::with_members;
 use crate::var::Declaration;
 use crate::{Audience, Lifecycle, Registry};
 
@@ -25,6 +26,9 @@ impl Registry {
             layout.user_id_bits(),
         );
         for var in self.vars.values() {
+            // Members that cannot be added here are left for a registry that includes the file.
+            let extended = with_members(var, &self.added_members);
+            let var = extended.as_ref().unwrap_or(var);
             text += "\n[[var]]\n";
             text.extend(keys(var).into_iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value?))));
         }
@@ -32,7 +36,7 @@ impl Registry {
     }
 }
 
-fn keys(var: &Declaration) -> [(&'static str, Option<toml::Value>); 13] {
+fn keys(var: &Declaration) -> [(&'static str, Option<toml::Value>); 14] {
     let flag = |is_set: bool| is_set.then_some(true.into());
     let send = match &var.audience {
         Audience::Broadcast => None,
@@ -47,6 +51,11 @@ fn keys(var: &Declaration) -> [(&'static str, Option<toml::Value>); 13] {
         ("name", Some(var.name.as_str().into())),
         ("scope", Some(var.scope.name().into())),
         ("codec", Some(entry(&var.codec))),
+        (
+            "add_members",
+            (!var.added_members.is_empty())
+                .then(|| toml::Value::Array(var.added_members.iter().map(member_entry).collect())),
+        ),
         ("send", send),
         ("reads", (!var.reads.is_empty()).then(|| var.reads.clone().into())),
         ("default", var.default_value().ok().filter(|value| !value.is_nil()).as_ref().map(value_entry)),

@@ -1,12 +1,24 @@
-use cityrp_net::{Codec, NetVars, Player};
+use cityrp_net::{Codec, NetVars};
 
 #[derive(Codec)]
 struct Widths {
-    #[codec(bits = 9)]
-    health: u8,
+    #[codec(bits = 33)]
+    health: u64,
     #[codec(bist = 3)]
     armor: u8,
-    items: Vec<u8>,
+}
+
+#[derive(Codec)]
+struct Tree {
+    #[codec(max_len = 4)]
+    branches: Vec<Tree>,
+}
+
+#[derive(NetVars)]
+struct Safe {
+    #[netvar(send = filter, reads(onwer))]
+    code: u16,
+    owner: u8,
 }
 
 #[derive(NetVars)]
@@ -18,7 +30,6 @@ struct Citizen {
     ammo: u8,
     #[netvar(presist)]
     money: u32,
-    partner: Player,
 }
 
 #[derive(NetVars)]

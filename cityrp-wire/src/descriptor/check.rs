@@ -41,6 +41,12 @@ pub enum DescriptorError {
     /// A full value would have too many parts.
     #[error("a full value would have more than {} parts", limits::CODEC_PARTS)]
     TooManyParts,
+    /// A step does not fit its range.
+    #[error("min must be below max, and step above zero and large enough for 32 bits to span them")]
+    Step,
+    /// The range of an angle is not a turn, or its width is out of range.
+    #[error("an angle wraps from 0 to 360, from -180 to 180, or the same in radians, in 2 to 32 bits")]
+    Turn,
 }
 
 #[cfg(feature = "alloc")]

@@ -65,6 +65,8 @@ pub enum Descriptor {
     /// A length in bits, and at most this many bits that only the game can read.
     Custom(u32),
     /// A number rounded to one of `2^bits` even steps. Zero need not be one of them.
+    ///
+    /// See also [`stepped`](Self::stepped) and [`wrapping`](Self::wrapping).
     Quantized {
         /// The first step.
         min: f64,

@@ -202,6 +202,13 @@ impl From<&str> for Member {
     }
 }
 
+#[cfg(feature = "alloc")]
+impl From<String> for Member {
+    fn from(value: String) -> Self {
+        Self::Text(value.into())
+    }
+}
+
 /// The members of an enum, in order. It derefs to a slice of them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Members {

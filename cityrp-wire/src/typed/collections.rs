@@ -1,17 +1,19 @@
 //! Codecs for the collections that allocate.
 
 use alloc::boxed::Box;
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::string::String;
 use alloc::vec::Vec;
 
 use bytes::Bytes;
 
-use super::containers::pack_list;
-use super::encoding::{Each, Encoding, List, Map, Own, Text, codec_from_encoding};
+use super::containers::{Text, pack_list};
+use super::encoding::{
+    Bounded, Encoding, Inside, Own, Reaching, Truncated, codec_from_encoding, encoding_from_encoding,
+};
 use super::fuse::{Packer, Unpacker};
 use crate::value::write_map;
-use crate::{Codec, DecodeError, Descriptor, EncodeError, Fault, Nested, Sink, Value};
+use crate::{Codec, DecodeError, Descriptor, EncodeError, Fault, Layout, Nested, Sink, Table, Value};
 
 impl Codec for String {
     const DESCRIPTOR: &'static Descriptor = &Descriptor::String;
@@ -28,6 +30,10 @@ impl Codec for String {
 
     fn from_value(value: &Value) -> Option<Self> {
         value.as_str().map(Into::into)
+    }
+
+    fn to_value(&self, _: Layout) -> Result<Value, EncodeError> {
+        Ok(self.as_str().into())
     }
 }
 
@@ -47,6 +53,10 @@ impl<const MAX: u32, const TRUNCATE: bool> Encoding<String> for Text<MAX, TRUNCA
     fn from_value(value: &Value) -> Option<String> {
         String::from_value(value)
     }
+
+    fn to_value(value: &String, layout: Layout) -> Result<Value, EncodeError> {
+        value.to_value(layout)
+    }
 }
 
 impl<const MAX: u32, const TRUNCATE: bool> Encoding<Bytes> for Text<MAX, TRUNCATE> {
@@ -65,10 +75,20 @@ impl<const MAX: u32, const TRUNCATE: bool> Encoding<Bytes> for Text<MAX, TRUNCAT
     fn from_value(value: &Value) -> Option<Bytes> {
         value.as_bytes().map(Bytes::copy_from_slice)
     }
+
+    fn to_value(value: &Bytes, _: Layout) -> Result<Value, EncodeError> {
+        Ok(Value::String(value.to_vec()))
+    }
 }
 
-impl<T, E: Encoding<T>> Encoding<Box<T>> for Each<E> {
+encoding_from_encoding!([const MAX: u32] String: Bounded<MAX> => Text<MAX, false>);
+encoding_from_encoding!([const MAX: u32] String: Truncated<MAX> => Text<MAX, true>);
+encoding_from_encoding!([const MAX: u32] Bytes: Bounded<MAX> => Text<MAX, false>);
+encoding_from_encoding!([const MAX: u32] Bytes: Truncated<MAX> => Text<MAX, true>);
+
+impl<T, E: Encoding<T>> Encoding<Box<T>> for Inside<E> {
     const DESCRIPTOR: &'static Descriptor = E::DESCRIPTOR;
+    const ZERO_IGNORES_DEFAULT: bool = E::ZERO_IGNORES_DEFAULT;
 
     fn pack<S: Sink>(value: &Box<T>, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
         E::pack(value, packer)
@@ -81,19 +101,24 @@ impl<T, E: Encoding<T>> Encoding<Box<T>> for Each<E> {
     fn from_value(value: &Value) -> Option<Box<T>> {
         E::from_value(value).map(Box::new)
     }
+
+    fn to_value(value: &Box<T>, layout: Layout) -> Result<Value, EncodeError> {
+        E::to_value(value, layout)
+    }
 }
 
-codec_from_encoding!([T: Codec] Box<T> => Each<Own>);
+codec_from_encoding!([T: Codec] Box<T> => Inside<Own>);
+encoding_from_encoding!([T, E: Reaching + Encoding<T>] Box<T>: E => Inside<E>);
 
 /// The most memory that a count buys before the items that it promises have been read.
 const PREALLOCATED_BYTES: usize = 1 << 17;
 
-impl<T, E: Encoding<T>, const MAX: u32> Encoding<Vec<T>> for List<E, MAX> {
+impl<T, E: Encoding<T>, const MAX: u32> Encoding<Vec<T>> for Bounded<MAX, E> {
     const DESCRIPTOR: &'static Descriptor = &Descriptor::List { of: Nested::fixed(E::DESCRIPTOR), max: MAX };
 
     #[inline]
     fn pack<S: Sink>(value: &Vec<T>, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
-        pack_list::<T, E, S>(value, MAX, packer)
+        pack_list::<T, E, S>(value.iter(), MAX, packer)
     }
 
     #[inline]
@@ -110,6 +135,45 @@ impl<T, E: Encoding<T>, const MAX: u32> Encoding<Vec<T>> for List<E, MAX> {
     fn from_value(value: &Value) -> Option<Vec<T>> {
         items_of::<T, E>(value)
     }
+
+    fn to_value(value: &Vec<T>, layout: Layout) -> Result<Value, EncodeError> {
+        list_value::<T, E>(value.iter(), layout)
+    }
+}
+
+/// Gives a collection the codec of a `Vec`.
+macro_rules! list {
+    ([$($generics:tt)*] $type:ty) => {
+        impl<$($generics)*, E: Encoding<T>, const MAX: u32> Encoding<$type> for Bounded<MAX, E> {
+            const DESCRIPTOR: &'static Descriptor = <Self as Encoding<Vec<T>>>::DESCRIPTOR;
+
+            fn pack<S: Sink>(value: &$type, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
+                pack_list::<T, E, S>(value.iter(), MAX, packer)
+            }
+
+            fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<$type, DecodeError> {
+                <Self as Encoding<Vec<T>>>::unpack(unpacker).map(FromIterator::from_iter)
+            }
+
+            fn from_value(value: &Value) -> Option<$type> {
+                items_of::<T, E>(value).map(FromIterator::from_iter)
+            }
+
+            fn to_value(value: &$type, layout: Layout) -> Result<Value, EncodeError> {
+                list_value::<T, E>(value.iter(), layout)
+            }
+        }
+    };
+}
+
+list!([T] VecDeque<T>);
+list!([T: Ord] BTreeSet<T>);
+
+pub(super) fn list_value<'a, T: 'a, E: Encoding<T>>(
+    items: impl Iterator<Item = &'a T>,
+    layout: Layout,
+) -> Result<Value, EncodeError> {
+    items.map(|item| E::to_value(item, layout)).collect::<Result<_, _>>().map(Value::List)
 }
 
 pub(super) fn items_of<T, E: Encoding<T>>(value: &Value) -> Option<Vec<T>> {
@@ -127,7 +191,7 @@ pub(super) fn items_of<T, E: Encoding<T>>(value: &Value) -> Option<Vec<T>> {
 
 macro_rules! map {
     ([$($generics:tt)*] $type:ty) => {
-        impl<$($generics)*, T, KE: Encoding<K>, E: Encoding<T>, const MAX: u32> Encoding<$type> for Map<KE, E, MAX> {
+        impl<$($generics)*, T, KE: Encoding<K>, E: Encoding<T>, const MAX: u32> Encoding<$type> for Bounded<MAX, E, KE> {
             const DESCRIPTOR: &'static Descriptor =
                 &Descriptor::Map { key: Nested::fixed(KE::DESCRIPTOR), of: Nested::fixed(E::DESCRIPTOR), max: MAX };
 
@@ -156,6 +220,11 @@ macro_rules! map {
             fn from_value(value: &Value) -> Option<$type> {
                 let Value::Table(table) = value else { return None };
                 table.iter().map(|(key, value)| KE::from_value(key).zip(E::from_value(value))).collect()
+            }
+
+            fn to_value(map: &$type, layout: Layout) -> Result<Value, EncodeError> {
+                let pairs = map.iter().map(|(key, value)| Ok((KE::to_value(key, layout)?, E::to_value(value, layout)?)));
+                Table::from_distinct(pairs.collect::<Result<_, _>>()?).map(Value::Table).ok_or(EncodeError::BadKey)
             }
         }
     };

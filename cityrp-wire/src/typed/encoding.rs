@@ -1,20 +1,26 @@
-//! The ways in which a field's attributes can encode its type. The derive picks one of these for each field.
+//! The ways in which a field's attributes can encode its type.
+//!
+//! The derive picks one from the attributes alone. What it means for a type is up to that type's `Encoding`.
 
 use core::marker::PhantomData;
 
 use super::fuse::{Packer, Unpacker};
 #[cfg(feature = "alloc")]
-use crate::Value;
+use crate::{BitWriter, Layout, Value};
 use crate::{Codec, CustomCodec, DecodeError, Descriptor, EncodeError, Fault, Sink, unsigned_bits};
 
 /// One way to encode `T`.
 #[diagnostic::on_unimplemented(
     message = "these attributes do not apply to `{T}`",
-    note = "`bits` is for integers, `quantized` for floats, and `max_len` for strings, lists and maps"
+    note = "`bits` is for integers, `quantized` and `wrapping` for floats, and `max_len` for strings and collections",
+    note = "a collection needs `max_len = …`, inside `each(…)` if it is an item"
 )]
 #[allow(missing_docs)]
 pub trait Encoding<T> {
     const DESCRIPTOR: &'static Descriptor;
+
+    /// Whether the descriptor's zero has an enum's first variant where another is its `#[default]`.
+    const ZERO_IGNORES_DEFAULT: bool = false;
 
     fn pack<S: Sink>(value: &T, packer: &mut Packer<'_, S>) -> Result<(), EncodeError>;
 
@@ -25,7 +31,19 @@ pub trait Encoding<T> {
     fn from_value(value: &Value) -> Option<T> {
         through_bits(value, Self::DESCRIPTOR, Self::unpack)
     }
+
+    /// Gives a value for another codec, which is then the one to round it and to bound it.
+    #[cfg(feature = "alloc")]
+    fn to_value(value: &T, layout: Layout) -> Result<Value, EncodeError> {
+        packed_value(Self::DESCRIPTOR, layout, |packer| Self::pack(value, packer))
+    }
 }
+
+/// An encoding that reaches through an `Option`, a `Box` or an array, to what is inside.
+pub trait Reaching {}
+
+/// An encoding of numbers. It also reaches the components of a vector and the items of a `heapless::Vec`.
+pub trait Numeric: Reaching {}
 
 #[cfg(feature = "alloc")]
 pub(super) fn through_bits<T>(
@@ -33,49 +51,47 @@ pub(super) fn through_bits<T>(
     codec: &Descriptor,
     unpack: impl FnOnce(&mut Unpacker<'_, '_>) -> Result<T, DecodeError>,
 ) -> Option<T> {
-    let layout = crate::Layout::WIDEST;
-    let mut bits = crate::BitWriter::growing().with_layout(layout);
+    let layout = Layout::WIDEST;
+    let mut bits = BitWriter::growing().with_layout(layout);
     codec.encode(value, &mut bits).ok()?;
     Unpacker::run(&mut bits.as_bit_str().reader(layout), unpack).ok()
 }
 
-/// A field of a struct's value. One that is missing is nil.
 #[cfg(feature = "alloc")]
-pub fn field_of<'v>(value: &'v Value, name: &str) -> Option<&'v Value> {
-    let Value::Table(fields) = value else { return None };
-    Some(fields.get(&name.into()).unwrap_or(&Value::Nil))
-}
-
-/// The case of a variant's value, and what it carries. An enum's member is a case that carries nothing.
-#[cfg(feature = "alloc")]
-pub fn case_of(value: &Value) -> Option<(&str, &Value)> {
-    match value {
-        Value::Table(case) if case.len() == 1 => {
-            case.iter().find_map(|(name, payload)| Some((name.as_str()?, payload)))
-        }
-        _ => Some((value.as_str()?, &Value::Nil)),
-    }
+pub(super) fn packed_value(
+    codec: &Descriptor,
+    layout: Layout,
+    pack: impl FnOnce(&mut Packer<'_, alloc::vec::Vec<u8>>) -> Result<(), EncodeError>,
+) -> Result<Value, EncodeError> {
+    let mut bits = BitWriter::growing().with_layout(layout);
+    Packer::run(&mut bits, pack)?;
+    codec.decode(&mut bits.as_bit_str().reader(layout)).map_err(|_| EncodeError::Invalid)
 }
 
 /// The type's own codec.
 pub struct Own;
 /// An integer in `BITS` bits.
 pub struct Width<const BITS: u32>;
-/// A float between two doubles, which are given as their bits.
-pub struct Quantized<const MIN: u64, const MAX: u64, const BITS: u32>;
-/// A string of at most `MAX` bytes.
-pub struct Text<const MAX: u32, const TRUNCATE: bool>;
-/// An `Option`, an array or a `Box` whose contents have the encoding `E`.
+/// At most `MAX` bytes of a string, or items of the encoding `E`. A map's keys have the encoding `K`.
+pub struct Bounded<const MAX: u32, E = Own, K = Own>(PhantomData<(E, K)>);
+/// A string that is cut to `MAX` bytes.
+pub struct Truncated<const MAX: u32>;
+/// Items of the encoding `E`, in a collection whose type has a capacity.
 pub struct Each<E>(PhantomData<E>);
-/// At most `MAX` items of the encoding `E`.
-pub struct List<E, const MAX: u32>(PhantomData<E>);
-/// At most `MAX` keys of the encoding `K`, with values of the encoding `E`.
-pub struct Map<K, E, const MAX: u32>(PhantomData<(K, E)>);
+/// An `Option`, a `Box` or an array whose contents have the encoding `E`.
+pub struct Inside<E>(PhantomData<E>);
 /// The custom codec `C`.
 pub struct With<C>(PhantomData<C>);
 
+impl<const BITS: u32> Reaching for Width<BITS> {}
+impl<const BITS: u32> Numeric for Width<BITS> {}
+impl<const MAX: u32, E, K> Reaching for Bounded<MAX, E, K> {}
+impl<const MAX: u32> Reaching for Truncated<MAX> {}
+impl<E> Reaching for Each<E> {}
+
 impl<T: Codec> Encoding<T> for Own {
     const DESCRIPTOR: &'static Descriptor = T::DESCRIPTOR;
+    const ZERO_IGNORES_DEFAULT: bool = T::ZERO_IGNORES_DEFAULT;
 
     #[inline(always)]
     fn pack<S: Sink>(value: &T, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
@@ -90,6 +106,11 @@ impl<T: Codec> Encoding<T> for Own {
     #[cfg(feature = "alloc")]
     fn from_value(value: &Value) -> Option<T> {
         T::from_value(value)
+    }
+
+    #[cfg(feature = "alloc")]
+    fn to_value(value: &T, layout: Layout) -> Result<Value, EncodeError> {
+        value.to_value(layout)
     }
 }
 
@@ -119,27 +140,49 @@ impl<T, C: CustomCodec<T>> Encoding<T> for With<C> {
     }
 }
 
+/// The items of an `impl Encoding` or an `impl Codec` that does as `$encoding` does.
+macro_rules! same_as {
+    ($encoding:ty, $type:ty, $value:ident, $($parameter:tt)*) => {
+        const DESCRIPTOR: &'static Descriptor = <$encoding as Encoding<$type>>::DESCRIPTOR;
+        const ZERO_IGNORES_DEFAULT: bool = <$encoding as Encoding<$type>>::ZERO_IGNORES_DEFAULT;
+
+        #[inline(always)]
+        fn pack<S: Sink>($($parameter)*, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
+            <$encoding as Encoding<$type>>::pack($value, packer)
+        }
+
+        #[inline(always)]
+        fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<$type, DecodeError> {
+            <$encoding as Encoding<$type>>::unpack(unpacker)
+        }
+
+        #[cfg(feature = "alloc")]
+        fn from_value(value: &$crate::Value) -> Option<$type> {
+            <$encoding as Encoding<$type>>::from_value(value)
+        }
+
+        #[cfg(feature = "alloc")]
+        fn to_value($($parameter)*, layout: $crate::Layout) -> Result<$crate::Value, EncodeError> {
+            <$encoding as Encoding<$type>>::to_value($value, layout)
+        }
+    };
+}
+
 /// Gives a type the codec of one of its encodings.
 macro_rules! codec_from_encoding {
     ([$($generics:tt)*] $type:ty => $encoding:ty) => {
         impl<$($generics)*> $crate::Codec for $type {
-            const DESCRIPTOR: &'static Descriptor = <$encoding as Encoding<Self>>::DESCRIPTOR;
-
-            #[inline(always)]
-            fn pack<S: Sink>(&self, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
-                <$encoding>::pack(self, packer)
-            }
-
-            #[inline(always)]
-            fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<Self, DecodeError> {
-                <$encoding as Encoding<Self>>::unpack(unpacker)
-            }
-
-            #[cfg(feature = "alloc")]
-            fn from_value(value: &$crate::Value) -> Option<Self> {
-                <$encoding as Encoding<Self>>::from_value(value)
-            }
+            $crate::typed::encoding::same_as!($encoding, $type, self, &self);
         }
     };
 }
-pub(super) use codec_from_encoding;
+
+/// Lets one encoding of a type stand for another.
+macro_rules! encoding_from_encoding {
+    ([$($generics:tt)*] $type:ty: $new:ty => $encoding:ty) => {
+        impl<$($generics)*> Encoding<$type> for $new {
+            $crate::typed::encoding::same_as!($encoding, $type, value, value: &$type);
+        }
+    };
+}
+pub(super) use {codec_from_encoding, encoding_from_encoding, same_as};

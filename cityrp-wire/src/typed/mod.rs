@@ -1,11 +1,18 @@
 //! Codecs for Rust types.
 
 #[cfg(feature = "alloc")]
+pub(crate) mod cases;
+#[cfg(feature = "alloc")]
 mod collections;
 mod containers;
 pub(crate) mod encoding;
+pub(crate) mod fractions;
 pub(crate) mod fuse;
+#[cfg(feature = "glam")]
+mod glam;
 mod numbers;
+pub(crate) mod shape;
+mod tuples;
 
 use self::encoding::Own;
 use self::fuse::{Packer, Unpacker, pack_whole};
@@ -14,7 +21,7 @@ use crate::{BitReader, BitWriter, DecodeError, Descriptor, EncodeError, Layout, 
 /// A type that packs into bits and describes itself. Derive it; for a format of your own, see [`CustomCodec`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no codec",
-    note = "add `#[derive(Codec)]` to it, give a `Vec` or a map a `max_len`, or name a custom codec in `with`"
+    note = "add `#[derive(Codec)]` to it, give a collection a `max_len`, or name a custom codec in `with`"
 )]
 pub trait Codec: Sized {
     /// The codec, as the manifest carries it.
@@ -28,6 +35,9 @@ pub trait Codec: Sized {
     const MAX_BYTES: usize = Self::MAX_BITS.div_ceil(8);
 
     #[doc(hidden)]
+    const ZERO_IGNORES_DEFAULT: bool = false;
+
+    #[doc(hidden)]
     fn pack<S: Sink>(&self, packer: &mut Packer<'_, S>) -> Result<(), EncodeError>;
 
     #[doc(hidden)]
@@ -37,6 +47,12 @@ pub trait Codec: Sized {
     #[cfg(feature = "alloc")]
     fn from_value(value: &crate::Value) -> Option<Self> {
         encoding::through_bits(value, Self::DESCRIPTOR, Self::unpack)
+    }
+
+    #[doc(hidden)]
+    #[cfg(feature = "alloc")]
+    fn to_value(&self, layout: Layout) -> Result<crate::Value, EncodeError> {
+        encoding::packed_value(Self::DESCRIPTOR, layout, |packer| self.pack(packer))
     }
 
     /// Appends the value, or nothing if it is refused.

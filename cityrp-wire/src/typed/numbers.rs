@@ -1,6 +1,6 @@
 //! Codecs for numbers and the game types.
 
-use super::encoding::{Encoding, Quantized, Width, codec_from_encoding};
+use super::encoding::{Encoding, Width, codec_from_encoding};
 use super::fuse::{Packer, Unpacker};
 use crate::scalar::{self, component_field, normal_field, read_component, read_normal_component};
 use crate::width::mask;
@@ -77,6 +77,11 @@ macro_rules! widths {
             fn from_value(value: &crate::Value) -> Option<$type> {
                 value.as_int()?.try_into().ok()
             }
+
+            #[cfg(feature = "alloc")]
+            fn to_value(value: &$type, _: crate::Layout) -> Result<crate::Value, EncodeError> {
+                Ok(crate::Value::Int(*value as i128))
+            }
         }
     )*};
 }
@@ -89,64 +94,3 @@ codec_from_encoding!([] u32 => Width<32>);
 codec_from_encoding!([] i8 => Width<8>);
 codec_from_encoding!([] i16 => Width<16>);
 codec_from_encoding!([] i32 => Width<32>);
-
-impl<const MIN: u64, const MAX: u64, const BITS: u32> Quantized<MIN, MAX, BITS> {
-    const RANGE: (f64, f64) = {
-        let (min, max) = (f64::from_bits(MIN), f64::from_bits(MAX));
-        assert!(min < max && (max - min).is_finite(), "`min` must be below `max`, and the range finite");
-        checked_width(BITS, 32);
-        (min, max)
-    };
-}
-
-macro_rules! quantized {
-    ($($type:ty)*) => {$(
-        impl<const MIN: u64, const MAX: u64, const BITS: u32> Encoding<$type> for Quantized<MIN, MAX, BITS> {
-            const DESCRIPTOR: &'static Descriptor =
-                &Descriptor::Quantized { min: Self::RANGE.0, max: Self::RANGE.1, bits: BITS };
-
-            #[inline(always)]
-            fn pack<S: Sink>(value: &$type, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
-                packer.word(scalar::quantize(f64::from(*value), Self::RANGE.0, Self::RANGE.1, BITS)?, BITS)
-            }
-
-            #[inline(always)]
-            fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<$type, DecodeError> {
-                Ok(scalar::dequantize(unpacker.word(BITS), Self::RANGE.0, Self::RANGE.1, BITS) as $type)
-            }
-
-            #[cfg(feature = "alloc")]
-            fn from_value(value: &crate::Value) -> Option<$type> {
-                <$type>::from_value(value)
-            }
-        }
-    )*};
-}
-
-quantized!(f32 f64);
-
-/// A quantized vector or angle is an array of three quantized numbers.
-macro_rules! quantized_triples {
-    ($($type:ty)*) => {$(
-        impl<const MIN: u64, const MAX: u64, const BITS: u32> Encoding<$type> for Quantized<MIN, MAX, BITS> {
-            const DESCRIPTOR: &'static Descriptor = <super::encoding::Each<Self> as Encoding<[f32; 3]>>::DESCRIPTOR;
-
-            #[inline(always)]
-            fn pack<S: Sink>(value: &$type, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
-                super::encoding::Each::<Self>::pack(&<[f32; 3]>::from(*value), packer)
-            }
-
-            #[inline(always)]
-            fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<$type, DecodeError> {
-                <super::encoding::Each<Self> as Encoding<[f32; 3]>>::unpack(unpacker).map(Into::into)
-            }
-
-            #[cfg(feature = "alloc")]
-            fn from_value(value: &crate::Value) -> Option<$type> {
-                <$type>::from_value(value)
-            }
-        }
-    )*};
-}
-
-quantized_triples!(Vector Angle Normal);

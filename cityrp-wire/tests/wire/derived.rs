@@ -79,7 +79,7 @@ fn as_text(value: Value) -> Value {
     }
 }
 
-fn check_against_the_interpreter<T: Codec + Debug>(bytes: &[u8], offset: usize) {
+pub fn check_against_the_interpreter<T: Codec + Debug>(bytes: &[u8], offset: usize) {
     T::DESCRIPTOR.check().unwrap();
     let value = as_text(T::DESCRIPTOR.arbitrary_value(&mut Unstructured::new(bytes), Layout::DEFAULT).unwrap());
     let mut dynamic = BitWriter::growing();
@@ -98,6 +98,7 @@ fn check_against_the_interpreter<T: Codec + Debug>(bytes: &[u8], offset: usize) 
     derived.write(&typed).unwrap();
     assert_eq!(derived.as_bit_str(), dynamic.as_bit_str(), "{typed:?}");
     assert_eq!(to_bytes(&T::from_value(&read).unwrap()), to_bytes(&typed));
+    assert_eq!(encode(T::DESCRIPTOR, &typed.to_value(Layout::DEFAULT).unwrap()), encode(T::DESCRIPTOR, &read));
 }
 
 proptest! {

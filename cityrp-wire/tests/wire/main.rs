@@ -3,6 +3,8 @@
 mod bit_io;
 mod codecs;
 mod derived;
+mod rust_types;
+mod steps;
 mod word_edges;
 
 use proptest::test_runner::{Config, RngSeed};
