@@ -38,6 +38,13 @@ fn value(input: &[u8]) -> Option<()> {
     Some(())
 }
 
+/// The input need not be canonical, but what is written of it is.
+fn typed(input: &[u8]) -> Option<()> {
+    let bytes = to_bytes(&from_slice::<Typed>(input).ok()?).unwrap();
+    assert_eq!(to_bytes(&from_slice::<Typed>(&bytes).unwrap()).unwrap(), bytes);
+    Some(())
+}
+
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [decoder, input @ ..] = input else { return };
     match decoder % 6 {
@@ -45,7 +52,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         1 => drop(ToClient::read(SCHEMA.format(), input, &mut Vec::new(), Some(&mut Vec::new()))),
         2 => drop(ToServer::read(SCHEMA.format(), input, None)),
         3 => drop(Schema::read_manifest(input, None).map(|(_, schema)| schema.bind(&SCHEMA))),
-        4 => drop(from_slice::<Typed>(input).map(|typed| from_slice::<Typed>(&to_bytes(&typed).unwrap()).unwrap())),
+        4 => drop(typed(input)),
         _ => {
             let mut reader = BitReader::new(input);
             while reader.read_engine_coords().and_then(|_| reader.read_engine_normal()).is_ok() {}

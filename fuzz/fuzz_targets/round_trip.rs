@@ -2,6 +2,7 @@
 #![no_main]
 
 use arbitrary::{Result, Unstructured};
+use cityrp_cli::json::Shown;
 use cityrp_net::wire::{BitWriter, Bits};
 use cityrp_net::{CodecChange, Descriptor, Layout, Value};
 
@@ -22,6 +23,8 @@ fn check(u: &mut Unstructured<'_>) -> Result<()> {
     assert_eq!((reader.remaining(), encode(&codec, &read).as_ref()), (0, Some(&bits)));
 
     let json = cityrp_cli::json::line(&cityrp_cli::json::value(&read, &codec));
+    let from_bits = Shown::encoded(bits.as_bit_str().reader(Layout::DEFAULT), &codec);
+    assert_eq!(cityrp_cli::json::line(&serde_json::json!(from_bits)), json);
     assert_eq!(encode(&codec, &serde_json::from_str(&json).unwrap()), Some(bits), "{codec}: {json}");
     let fits = encode(&other, &read).is_some();
     assert!(fits || CodecChange::between(&codec, &other) > CodecChange::Widening, "{codec} to {other}: {json}");
