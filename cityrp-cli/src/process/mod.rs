@@ -13,7 +13,8 @@ pub use self::stop::StopRequest;
 pub fn is_output_closed() -> bool {
     use rustix::event::{PollFd, PollFlags, Timespec, poll};
     let stdout = std::io::stdout();
-    let mut polled = [PollFd::new(&stdout, PollFlags::empty())];
+    // macOS reports a hangup only along with something that was asked for.
+    let mut polled = [PollFd::new(&stdout, PollFlags::OUT)];
     poll(&mut polled, Some(&Timespec::default())).is_ok()
         && polled[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
 }

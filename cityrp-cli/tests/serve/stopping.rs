@@ -1,5 +1,8 @@
 //! Signals, and readers that go or stall.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;
@@ -11,6 +14,11 @@ impl Process {
     fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.0), signal).unwrap();
     }
+}
+
+/// If these tests run under `nohup`, their children would ignore SIGHUP too. They do not inherit a handler.
+fn let_children_hear_hangups() {
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::<AtomicBool>::default()).unwrap();
 }
 
 /// Nobody reads the log of this server.
@@ -35,6 +43,7 @@ fn assert_stops_with_tax_saved(mut served: Served, tax: u32) {
 
 #[test]
 fn signals_stop_both_cleanly_and_leave_a_whole_capture() {
+    let_children_hear_hangups();
     for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
         let mut served = Served::city();
         let mut recorder = served.watch(&["--record", "out.capture"]);
@@ -65,6 +74,7 @@ fn watch_ends_quietly_when_its_reader_goes_even_with_nothing_to_print() {
 
 #[test]
 fn the_signals_of_a_logout_leave_time_for_the_last_save() {
+    let_children_hear_hangups();
     for signals in [[Signal::HUP, Signal::HUP], [Signal::HUP, Signal::TERM], [Signal::TERM, Signal::HUP]] {
         let mut served = with_a_store(|folder| Process::start(folder, &SERVE_SAVED));
         set_tax_and_see_it(&mut served, 12);
@@ -75,8 +85,8 @@ fn the_signals_of_a_logout_leave_time_for_the_last_save() {
 
 #[test]
 fn a_server_under_nohup_outlives_a_hangup() {
-    let mut nohup = Command::new("nohup");
-    nohup.arg(env!("CARGO_BIN_EXE_cityrp")).args(SERVE_SAVED);
+    let mut nohup = Command::new("/bin/sh");
+    nohup.args(["-c", r#"trap '' HUP; exec "$0" "$@""#, env!("CARGO_BIN_EXE_cityrp")]).args(SERVE_SAVED);
     let mut served = with_a_store(|folder| Process::spawn(nohup.current_dir(folder)));
     served.server.process.signal(Signal::HUP);
     (1..=2).for_each(|tax| set_tax_and_see_it(&mut served, tax));
