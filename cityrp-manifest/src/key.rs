@@ -12,6 +12,8 @@ use crate::marker::Unchecked;
 use crate::{Schema, Var};
 
 type Writer = BitWriter<Vec<u8>>;
+type Encode<T> = fn(&T, &mut Writer) -> Result<(), EncodeError>;
+type ToValue<T> = fn(&T, Layout) -> Result<Value, EncodeError>;
 
 /// A var's name with its Rust type `T`. `On` and `Role` are [markers](crate::marker).
 ///
@@ -50,10 +52,10 @@ pub struct KeyCodec<T> {
 
 enum Form<T> {
     Packed {
-        encode: fn(&T, &mut Writer) -> Result<(), EncodeError>,
+        encode: Encode<T>,
         decode: fn(BitReader<'_>) -> Option<T>,
         from_value: fn(&Value) -> Option<T>,
-        to_value: fn(&T, Layout) -> Result<Value, EncodeError>,
+        to_value: ToValue<T>,
     },
     /// An index and a generation.
     Handle { split: fn(&T) -> (u32, u32), join: fn(u32, u32) -> T },
@@ -144,6 +146,7 @@ impl<T, On, Role> Key<T, On, Role> {
     }
 
     /// `value` as it is, for the var's codec to round and to bound.
+    #[inline]
     pub(crate) fn to_value(self, value: &T, layout: Layout) -> Result<Value, EncodeError> {
         match self.codec.form {
             Form::Handle { split, .. } if *self.codec.descriptor == Descriptor::Player => {
@@ -154,35 +157,30 @@ impl<T, On, Role> Key<T, On, Role> {
         }
     }
 
-    /// `value` as the key's own codec rounds or cuts it.
-    fn to_own_value(self, value: &T, layout: Layout) -> Option<Value> {
-        let Form::Packed { encode, .. } = self.codec.form else { return None };
-        let mut writer = BitWriter::growing().with_layout(layout);
-        encode(value, &mut writer).ok()?;
-        self.codec.descriptor.decode(&mut writer.as_bit_str().reader(layout)).ok()
+    /// Whether the var has the key's own codec.
+    #[inline(always)]
+    pub(crate) fn fits(self, var: &Var) -> bool {
+        var.fingerprint() == self.fingerprint
     }
+}
 
-    /// Whether the var has the key's own codec, and that is one whose every value the key's type holds.
-    pub(crate) fn is_always_exact(self, var: &Var) -> bool {
-        use Descriptor::*;
-        let own = self.codec.descriptor;
-        let is_number = matches!(own, Integer(_) | UInteger(_) | Int64 | UInt64 | Float | Double);
-        let is_plain = is_number || matches!(own, Bool | Enum(_) | Vector | Normal | Angle | Color | Entity | Player);
-        is_plain && var.fingerprint() == self.fingerprint
-    }
-
-    #[cold]
-    fn write_converted(self, var: &Var, value: &T, writer: &mut Writer) -> Result<Option<u32>, EncodeError> {
-        let converted = self.to_value(value, var.layout())?;
-        if self.refuses_nil && converted.is_nil() {
-            return Err(EncodeError::Nil);
-        }
+/// Writes a value of the codec `own` in its var's. It takes a key's parts, so that a set never copies the whole key.
+#[cold]
+fn write_converted<T>(
+    value: &T,
+    own: &Descriptor,
+    (encode, to_value): (Encode<T>, ToValue<T>),
+    var: &Var,
+    writer: &mut Writer,
+) -> Result<(), EncodeError> {
+    let layout = var.layout();
+    var.write(var, &to_value(value, layout)?, writer).map(drop).or_else(|refusal| {
         // What the var refuses may fit once the key has cut it, as its `truncate` asks.
-        var.write(var, &converted, writer).or_else(|refusal| {
-            var.write(var, &self.to_own_value(value, var.layout()).ok_or(refusal)?, writer).map_err(|_| refusal)
-        })?;
-        Ok(if let Form::Handle { split, .. } = self.codec.form { Some(split(value).1) } else { None })
-    }
+        let mut own_bits = BitWriter::growing().with_layout(layout);
+        encode(value, &mut own_bits).map_err(|_| refusal)?;
+        let cut = own.decode(&mut own_bits.as_bit_str().reader(layout)).map_err(|_| refusal)?;
+        var.write(var, &cut, writer).map(drop).map_err(|_| refusal)
+    })
 }
 
 /// A var's bits are not a value of the key's type, whose own codec this is.
@@ -242,6 +240,7 @@ impl<T, On, Role> VarKey for Key<T, On, Role> {
         self.name_hash
     }
 
+    #[inline]
     fn label(self) -> String {
         self.name.unwrap_or("(a key from another registry)").into()
     }
@@ -249,19 +248,26 @@ impl<T, On, Role> VarKey for Key<T, On, Role> {
     #[inline(always)]
     fn write(self, var: &Var, value: &T, writer: &mut Writer) -> Result<Option<u32>, EncodeError> {
         match self.codec.form {
-            Form::Packed { encode, .. } if var.fingerprint() == self.fingerprint => {
-                encode(value, writer)?;
-                let is_refused = self.refuses_nil && var.codec().is_nil_at(writer.as_bit_str().reader(var.layout()));
-                if is_refused { Err(EncodeError::Nil) } else { Ok(None) }
+            Form::Packed { encode, .. } if self.fits(var) => encode(value, writer)?,
+            Form::Packed { encode, to_value, .. } => {
+                write_converted(value, self.codec.descriptor, (encode, to_value), var, writer)?;
             }
-            _ => self.write_converted(var, value, writer),
+            Form::Handle { split, .. } => {
+                var.write(var, &self.to_value(value, var.layout())?, writer)?;
+                return Ok(Some(split(value).1));
+            }
         }
+        let bits = writer.as_bit_str();
+        if self.refuses_nil && (bits.is_empty() || var.codec().is_nil_at(bits.reader(var.layout()))) {
+            return Err(EncodeError::Nil);
+        }
+        Ok(None)
     }
 
     #[inline(always)]
     fn read(self, var: &Var, bits: BitStr<'_>, resolve: impl Fn(u32) -> Option<u32>) -> Result<Option<T>, Unreadable> {
         let value = match self.codec.form {
-            Form::Packed { decode, .. } if var.fingerprint() == self.fingerprint => decode(bits.reader(var.layout())),
+            Form::Packed { decode, .. } if self.fits(var) => decode(bits.reader(var.layout())),
             Form::Packed { from_value, .. } => var.decode(bits).as_ref().and_then(from_value),
             Form::Handle { join, .. } => match var.decode(bits) {
                 Some(Value::Entity(index) | Value::Player(index))

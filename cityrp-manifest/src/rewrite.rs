@@ -40,12 +40,32 @@ impl<T, On, Role> VarKey for Exactness<Key<T, On, Role>> {
 
     #[inline]
     fn read(self, var: &Var, bits: BitStr<'_>, _: impl Fn(u32) -> Option<u32>) -> Result<Option<bool>, Unreadable> {
-        let comes_back = || {
-            let Ok(Some(value)) = self.0.read(var, bits, |_| Some(0)) else { return false };
-            let mut again = BitWriter::growing().with_layout(var.layout());
-            self.0.write(var, &value, &mut again).is_ok() && again.as_bit_str() == bits
+        let key = self.0;
+        if key.fits(var) && is_always_exact(var.codec()) {
+            return Ok(Some(true));
+        }
+        let Ok(Some(value)) = key.read(var, bits, |_| Some(0)) else { return Ok(Some(false)) };
+        // A set reorders its list.
+        let may_alter = |codec: &Descriptor| {
+            matches!(codec, Descriptor::Quantized { .. } | Descriptor::Custom(_) | Descriptor::List { .. })
         };
-        Ok(Some(self.0.is_always_exact(var) || comes_back()))
+        if key.fits(var) && !var.codec().contains(&may_alter) {
+            return Ok(Some(true));
+        }
+        let mut again = BitWriter::growing().with_layout(var.layout());
+        Ok(Some(key.write(var, &value, &mut again).is_ok() && again.as_bit_str() == bits))
+    }
+}
+
+/// Whether any type that has this codec holds each of its values.
+#[inline]
+fn is_always_exact(codec: &Descriptor) -> bool {
+    use Descriptor::*;
+    match *codec {
+        // A single has 24 bits, and a duration counts nanoseconds.
+        Quantized { min, max, bits } => (max - min) / (1u64 << bits) as f64 > min.abs().max(max.abs()).max(1.0) * 1e-6,
+        Integer(_) | UInteger(_) | Int64 | UInt64 | Float | Double => true,
+        _ => matches!(codec, Bool | Enum(_) | Vector | Normal | Angle | Color | Entity | Player),
     }
 }
 

@@ -28,6 +28,7 @@ pub enum Plan {
 }
 
 /// The first pass of a write. `unset` gives what the field reads as when its var does not give it a value.
+#[inline(always)]
 pub fn plan_field<F, T, On, Role>(
     server: &mut Server,
     target: impl Locate,
@@ -41,29 +42,36 @@ pub fn plan_field<F, T, On, Role>(
         return Ok(Plan::Leave);
     }
     let (locator, value) = (target.locator(), value_of(field));
-    if !holds_exactly(server, locator, key) {
-        let fallback = unset().ok();
-        let var = server.find(key)?.clone();
-        let held = server.read(locator, &var)?.unwrap_or_default();
-        match rewrite(key, &var, &held, fallback.as_ref().and_then(value_of), value) {
-            Rewrite::Unchanged => return Ok(Plan::Leave),
-            Rewrite::Replaced => {}
-            Rewrite::Merged(merged) => {
-                return server.is_needless(locator, &var, Some(&merged)).map(|_| Plan::Merge(merged));
-            }
-            Rewrite::Lossy => {
-                let cause = "it holds a value that its field cannot, which this change would lose: \
-                             to replace it, set this var alone";
-                return Err(VarError::new(var.name(), VarErrorKind::Unreadable, cause));
-            }
-        }
+    // A var that cannot be found is reported by the check of the set.
+    if matches!(server.read(locator, key.exactness()), Ok(Some(false)))
+        && let Some(plan) = plan_rewrite(server, locator, key, unset().ok().as_ref().and_then(value_of), value)?
+    {
+        return Ok(plan);
     }
     Ok(if server.is_needless(locator, key, value)? { Plan::Leave } else { Plan::Set })
 }
 
-/// A var that cannot be found is reported by the check of the set.
-fn holds_exactly<T, On, Role>(world: &World, locator: Locator, key: Key<T, On, Role>) -> bool {
-    world.read(locator, key.exactness()) != Ok(Some(false))
+/// For a var that holds more than its field. `None` if the field is simply set.
+#[cold]
+fn plan_rewrite<T, On, Role>(
+    server: &mut Server,
+    locator: Locator,
+    key: Key<T, On, Role>,
+    fallback: Option<&T>,
+    value: Option<&T>,
+) -> Result<Option<Plan>, VarError> {
+    let var = server.find(key)?.clone();
+    let held = server.read(locator, &var)?.unwrap_or_default();
+    match rewrite(key, &var, &held, fallback, value) {
+        Rewrite::Unchanged => Ok(Some(Plan::Leave)),
+        Rewrite::Replaced => Ok(None),
+        Rewrite::Merged(merged) => server.is_needless(locator, &var, Some(&merged)).map(|_| Some(Plan::Merge(merged))),
+        Rewrite::Lossy => {
+            let cause = "it holds a value that its field cannot, which this change would lose: \
+                         to replace it, set this var alone";
+            Err(VarError::new(var.name(), VarErrorKind::Unreadable, cause))
+        }
+    }
 }
 
 /// The second pass of a write.

@@ -11,7 +11,7 @@ use super::containers::{Text, pack_list};
 use super::encoding::{
     Bounded, Encoding, Inside, Own, Reaching, Truncated, codec_from_encoding, encoding_from_encoding,
 };
-use super::fuse::{Packer, Unpacker};
+use super::fuse::{Packer, Unpacker, pack_whole};
 use crate::value::write_map;
 use crate::{Codec, DecodeError, Descriptor, EncodeError, Fault, Layout, Nested, Sink, Table, Value};
 
@@ -118,7 +118,7 @@ impl<T, E: Encoding<T>, const MAX: u32> Encoding<Vec<T>> for Bounded<MAX, E> {
 
     #[inline]
     fn pack<S: Sink>(value: &Vec<T>, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
-        pack_list::<T, E, S>(value.iter(), MAX, packer)
+        pack_list::<T, E, S>(value, MAX, packer)
     }
 
     #[inline]
@@ -148,7 +148,9 @@ macro_rules! list {
             const DESCRIPTOR: &'static Descriptor = <Self as Encoding<Vec<T>>>::DESCRIPTOR;
 
             fn pack<S: Sink>(value: &$type, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
-                pack_list::<T, E, S>(value.iter(), MAX, packer)
+                let writer = packer.writer()?;
+                writer.write_len(value.len(), MAX)?;
+                value.iter().try_for_each(|item| pack_whole::<T, E, S>(item, writer))
             }
 
             fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<$type, DecodeError> {

@@ -73,8 +73,8 @@ impl<T, E: Encoding<T>, const LEN: usize> Encoding<[T; LEN]> for Inside<E> {
 }
 
 #[inline(always)]
-pub(super) fn pack_list<'a, T: 'a, E: Encoding<T>, S: Sink>(
-    items: impl ExactSizeIterator<Item = &'a T>,
+pub(super) fn pack_list<T, E: Encoding<T>, S: Sink>(
+    items: &[T],
     max: u32,
     packer: &mut Packer<'_, S>,
 ) -> Result<(), EncodeError> {
@@ -100,7 +100,7 @@ impl<T, E: Encoding<T>, const MAX: u32, const CAPACITY: usize> Encoding<heapless
 
     #[inline]
     fn pack<S: Sink>(value: &heapless::Vec<T, CAPACITY>, packer: &mut Packer<'_, S>) -> Result<(), EncodeError> {
-        pack_list::<T, E, S>(value.iter(), const { bound(MAX, CAPACITY) }, packer)
+        pack_list::<T, E, S>(value, const { bound(MAX, CAPACITY) }, packer)
     }
 
     #[inline]
