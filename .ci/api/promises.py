@@ -1,7 +1,7 @@
 """Usage: promises.py RELEASED TODAY. Each is a folder with rustdoc's JSON of the crates, and cargo's metadata.json.
 
 It lists what the release promised and today's crates do not keep. Versions play no part, so nothing may break.
-A signature must stay the same, but for the names of its arguments and for bounds that are dropped.
+A signature must stay the same, but for the names of its arguments and parameters, and for bounds that are dropped.
 """
 
 import json
@@ -14,6 +14,7 @@ from syntax import Json, Syntax, variant
 
 # Traits that stable Rust cannot name.
 UNNAMEABLE = {"core::Freeze", "core::UnsafeUnpin", "core::StructuralPartialEq", "core::TrivialClone"}
+PARAMETERS = re.compile(r"(?:\bimpl|^\w+ [\w:]+)<([^>]*)>")
 DEMAND = re.compile(r" where [^ ].*?;(?= where |$)")
 
 
@@ -176,8 +177,14 @@ class Api:
                     yield f"{head} has {member['name']} = {crate.syntax.type(member['inner']['assoc_type']['type'])}"
 
 
+def with_numbered_parameters(promise: str) -> str:
+    names = re.findall(r"(?:^|, )(?:const )?('?\w+)", ", ".join(PARAMETERS.findall(promise)))
+    return re.sub(r"(?<![:\w])'?\w+", lambda word: f"${names.index(word[0])}" if word[0] in names else word[0], promise)
+
+
 def split(promise: str) -> tuple[str, set[str], int]:
     """A promise without its bounds, the bounds that ask something of a user, and how many waive `Sized`."""
+    promise = with_numbered_parameters(promise)
     if promise.endswith("(exactly)") or promise.startswith("trait "):
         return promise, set(), 0
     demands = {demand for demand in DEMAND.findall(promise) if "?Sized" not in demand}
