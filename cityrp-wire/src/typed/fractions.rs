@@ -11,7 +11,7 @@ use crate::{Angle, Codec, DecodeError, Descriptor, EncodeError, Fault, Field, It
 use crate::{Layout, Table, Value};
 use crate::{Vector, scalar};
 
-/// A float rounded to the steps of the [`Scale`] `R`.
+/// A float rounded to the steps of the `Scale` `R`.
 pub struct Quantized<R>(PhantomData<R>);
 
 /// A way to give the steps of a quantized number. A double is given as its bits.
