@@ -28,6 +28,7 @@ pub mod marker;
 mod members;
 mod message;
 mod registry;
+mod reshape;
 mod restore;
 mod rewrite;
 mod rounding;

@@ -3,8 +3,9 @@
 use alloc::format;
 use alloc::string::String;
 
-use cityrp_wire::{BitStr, Bits, Descriptor, Layout};
+use cityrp_wire::{BitStr, Bits, Descriptor, Layout, Value};
 
+use crate::reshape::reshape;
 use crate::{CodecChange, Schema, Var, VarKey};
 
 /// What [`Var::restore`] made of a saved value.
@@ -13,6 +14,8 @@ use crate::{CodecChange, Schema, Var, VarKey};
 pub struct Restored {
     /// The value in the codec that the var has now.
     pub bits: Bits,
+    /// Whether a struct in it has gained or lost a field. A store should then keep the saved value too.
+    pub is_reshaped: bool,
 }
 
 /// Why a saved value cannot be given to a var.
@@ -24,9 +27,15 @@ impl Var {
     /// For a store: makes a value that was saved as `codec` fit to load into this var, unless that would alter it.
     /// The var's Rust types and validators must accept it too.
     ///
+    /// A struct, at any depth, drops the fields that it no longer has. A field that it gains takes its value from the
+    /// var's default, or else is its codec's [zero](Descriptor::zero).
+    ///
     /// `codec` must have passed [`Descriptor::check`].
     pub fn restore(&self, codec: &Descriptor, saved: BitStr<'_>) -> Result<Restored, RestoreError> {
-        let bits = self.convert(codec, saved).map_err(RestoreError)?;
+        let (bits, is_reshaped) = match self.convert(codec, saved) {
+            Ok(bits) => (bits, false),
+            Err(cause) => (self.reshape(codec, saved).ok_or(RestoreError(cause))?, true),
+        };
         // Only values that carry tags can hide a reference, whose width is not the same in every layout.
         let mut reader = bits.as_bit_str().reader(self.layout());
         let is_one_value =
@@ -37,7 +46,7 @@ impl Var {
         if !self.passes_validators(bits.as_bit_str()) {
             return Err(RestoreError("the validator refuses it".into()));
         }
-        Ok(Restored { bits })
+        Ok(Restored { bits, is_reshaped })
     }
 
     fn convert(&self, old: &Descriptor, saved: BitStr<'_>) -> Result<Bits, String> {
@@ -47,12 +56,22 @@ impl Var {
             CodecChange::Clash => Err(format!("it was saved as {old}, and {new} needs a migration")),
             change => {
                 let value = old.decode(&mut saved.reader(Layout::DEFAULT)).unwrap_or_default();
-                let is_exact = |bits: &Bits| self.decode(bits.as_bit_str()).as_ref() == Some(&value);
                 let converted = self.encode(&value).ok().flatten();
-                (converted.filter(|bits| change == CodecChange::Widening || is_exact(bits)))
+                (converted.filter(|bits| change == CodecChange::Widening || self.reads_as(bits, &value)))
                     .ok_or_else(|| format!("it was saved as {old}, and does not fit {new}"))
             }
         }
+    }
+
+    fn reshape(&self, old: &Descriptor, saved: BitStr<'_>) -> Option<Bits> {
+        let value = old.decode(&mut saved.reader(Layout::DEFAULT)).ok()?;
+        let has_struct = old.contains(&|codec| matches!(codec, Descriptor::Struct(_)));
+        let reshaped = has_struct.then(|| reshape(&value, old, self.codec(), self.default().as_ref()))??;
+        self.encode(&reshaped).ok()?.filter(|bits| self.reads_as(bits, &reshaped))
+    }
+
+    fn reads_as(&self, bits: &Bits, value: &Value) -> bool {
+        self.decode(bits.as_bit_str()).as_ref() == Some(value)
     }
 }
 
