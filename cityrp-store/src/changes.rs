@@ -1,7 +1,7 @@
 //! What is waiting to be saved. Only the last value of each var is kept, so a long outage does not pile up memory.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cityrp_net::wire::Bits;
 use cityrp_net::{Session, Var};
@@ -13,7 +13,7 @@ pub(crate) struct Changes(pub(crate) BTreeMap<RecordId, RecordChanges>);
 
 #[derive(Debug, Default)]
 pub(crate) struct RecordChanges {
-    /// What the file has of the record goes first.
+    /// What the database has of the record goes first.
     pub(crate) is_deleted: bool,
     /// `None` if nothing has followed the deletion.
     pub(crate) session: Option<Session>,
@@ -27,7 +27,7 @@ pub(crate) struct ByName(pub(crate) Var);
 #[derive(Debug)]
 pub(crate) struct VarChange {
     pub(crate) value: Option<Bits>,
-    /// The game never saw the value in the file, so that is set aside, not overwritten.
+    /// The game never saw the value in the database, so that is set aside, not overwritten.
     pub(crate) displaces: bool,
 }
 
@@ -38,6 +38,26 @@ impl Changes {
 
     pub(crate) fn touches(&self, record: &RecordId) -> bool {
         self.0.contains_key(record)
+    }
+
+    /// The number of records.
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Removes what can no longer be saved now that `lost` are another's, and returns the records whose values that hits.
+    ///
+    /// If a lost record has changed, all changes go: the others may hold the other half of a transfer.
+    pub(crate) fn give_up(&mut self, lost: &BTreeSet<RecordId>) -> Vec<RecordId> {
+        let is_altered = |changes: &RecordChanges| changes.is_deleted || !changes.vars.is_empty();
+        let is_torn = lost.iter().filter_map(|record| self.0.get(record)).any(is_altered);
+        let mut dropped = Vec::new();
+        self.0.retain(|record, changes| {
+            let is_dropped = is_torn && is_altered(changes);
+            dropped.extend(is_dropped.then(|| record.clone()));
+            !is_dropped && !lost.contains(record)
+        });
+        dropped
     }
 
     /// Notes that a record is in use in a world.

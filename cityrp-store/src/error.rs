@@ -1,24 +1,37 @@
-//! What can go wrong with a file or a binding.
+//! What can go wrong with a database or a binding.
 
-use std::io;
-use std::path::Path;
+use std::fmt::{Debug, Display};
 
 use cityrp_net::LifecycleError;
-use rusqlite::ErrorCode;
 
-/// Why a store could not do something. What was saved is as it was, and unsaved changes are kept for another try.
+use crate::RecordId;
+
+/// Why a store could not do something. What was saved is as it was, and unsaved changes are kept for another try,
+/// unless [`SaveDropped`](crate::StoreEvent::SaveDropped) says otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct StoreError {
     kind: StoreErrorKind,
     message: String,
+    holder: Option<Holder>,
+}
+
+/// The server on which a record is live.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Holder {
+    /// Its [`server_name`](crate::StoreConfig::server_name).
+    pub name: String,
+    /// If not, it has probably crashed, and its lease is about to lapse.
+    pub is_connected: bool,
 }
 
 /// The kinds of [`StoreError`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum StoreErrorKind {
-    /// The disk is full, or the file has reached [`max_bytes`](crate::StoreConfig::max_bytes).
+    /// The disk is full, or [`max_bytes`](crate::StoreConfig::max_bytes) or
+    /// [`max_unsaved_records`](crate::StoreConfig::max_unsaved_records) has been reached.
     Full,
     /// Another store has the file open, or another program is writing to it.
     Locked,
@@ -32,7 +45,7 @@ pub enum StoreErrorKind {
     Damaged,
     /// The file could not be opened, read or written for another reason.
     Io,
-    /// The record is bound to something else.
+    /// The record is bound to something else, here or on another server.
     InUse,
     /// The entity or player is gone.
     StaleHandle,
@@ -40,11 +53,17 @@ pub enum StoreErrorKind {
     Misuse,
     /// The file has been deleted, moved or replaced since it was opened.
     Moved,
+    /// The database server cannot be reached, has not answered in time, or has refused the login.
+    Connection,
+    /// A record is no longer this server's to write.
+    Lost,
+    /// Another server has migrated a var that this one saves, and this one was not given that migration.
+    NewerSchema,
 }
 
 impl StoreError {
     pub(crate) fn new(kind: StoreErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), holder: None }
     }
 
     /// What went wrong.
@@ -52,56 +71,32 @@ impl StoreError {
         self.kind
     }
 
+    /// The server that has the record, if that is why it could not be loaded.
+    pub fn holder(&self) -> Option<&Holder> {
+        self.holder.as_ref()
+    }
+
+    #[cfg(feature = "postgres")]
+    pub(crate) fn held(id: &RecordId, holder: Holder) -> Self {
+        let message = format!("record {id} is live on server {:?}", holder.name);
+        Self { kind: StoreErrorKind::InUse, message, holder: Some(holder) }
+    }
+
     pub(crate) fn stale(error: LifecycleError) -> Self {
         Self::new(StoreErrorKind::StaleHandle, error.to_string())
     }
 }
 
-/// An error that has yet to be told its file. It keeps SQLite's types out of the public API.
-#[derive(Debug)]
+/// An error that has yet to be told its database. It keeps the back ends' types out of the public API.
+#[derive(Clone, Debug)]
 pub(crate) struct Failure(pub(crate) StoreErrorKind, pub(crate) String);
 
-pub(crate) const READ_ONLY: &str = "the file or its folder is read-only";
-pub(crate) const FOREIGN: &str = "the file is not a cityrp store";
-const FULL: &str = "the disk is full, or the file has reached its size limit";
-
 impl Failure {
-    pub(crate) fn during(self, action: impl std::fmt::Display, path: &Path) -> StoreError {
-        StoreError::new(self.0, format!("cannot {action} {path:?}: {}", self.1))
+    pub(crate) fn during(self, action: impl Display, database: &(impl Debug + ?Sized)) -> StoreError {
+        StoreError::new(self.0, format!("cannot {action} {database:?}: {}", self.1))
     }
-}
 
-impl From<rusqlite::Error> for Failure {
-    fn from(error: rusqlite::Error) -> Self {
-        use StoreErrorKind::*;
-        // SQLite's words can quote the file.
-        let words = error.to_string().escape_debug().to_string();
-        let cannot_grow_index = |code| code == rusqlite::ffi::SQLITE_IOERR_SHMSIZE;
-        match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => Self(Full, FULL.into()),
-            _ if error.sqlite_error().is_some_and(|error| cannot_grow_index(error.extended_code.get())) => {
-                Self(Full, FULL.into())
-            }
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-                Self(Locked, "another program has locked the file".into())
-            }
-            Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => Self(ReadOnly, READ_ONLY.into()),
-            Some(ErrorCode::NotADatabase) => Self(Foreign, FOREIGN.into()),
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::ConstraintViolation | ErrorCode::Unknown) | None => {
-                Self(Damaged, format!("the file is damaged: {words}"))
-            }
-            Some(_) => Self(Io, words),
-        }
-    }
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        use io::ErrorKind::*;
-        match error.kind() {
-            StorageFull | QuotaExceeded => Self(StoreErrorKind::Full, FULL.into()),
-            PermissionDenied | ReadOnlyFilesystem => Self(StoreErrorKind::ReadOnly, format!("{READ_ONLY}: {error}")),
-            _ => Self(StoreErrorKind::Io, error.to_string()),
-        }
+    pub(crate) fn reading(self, id: &RecordId, database: &(impl Debug + ?Sized)) -> StoreError {
+        self.during(format_args!("read record {id} from"), database)
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use cityrp_net::{Entity, Session, Value};
 
-use crate::{RecordId, SavedRecord, StoreError};
+use crate::{Holder, RecordId, SavedRecord, StoreError};
 
 /// What [`Store::update`](crate::Store::update) reports. An `entity` of `None` is the globals.
 #[derive(Clone, Debug)]
@@ -38,11 +38,41 @@ pub enum StoreEvent {
     SaveResumed,
     /// [`find_leftovers`](crate::Store::find_leftovers) has found a record that an earlier world left behind.
     Leftover(SavedRecord),
-    /// [`find_leftovers`](crate::Store::find_leftovers) could not read the file, or one of the records.
+    /// [`find_leftovers`](crate::Store::find_leftovers) could not read the database, or one of the records.
     SearchFailed(StoreError),
+    /// Another server has the record. The load goes on for up to [`record_wait`](crate::StoreConfig::record_wait).
+    #[non_exhaustive]
+    Waiting {
+        /// The target.
+        entity: Option<Entity>,
+        /// The record.
+        record: RecordId,
+        /// Who has it.
+        holder: Holder,
+    },
+    /// In a shared database, what a target held is no longer what its record holds. Its saved vars have been cleared,
+    /// and are refused: bind it again, or send the player away.
+    #[non_exhaustive]
+    Lost {
+        /// The target.
+        entity: Option<Entity>,
+        /// The record.
+        record: RecordId,
+        /// Why.
+        error: StoreError,
+    },
+    /// In a shared database, every change since the last save is dropped, because one of them is to a record that this
+    /// server may not write. Each of the records that is bound is then [`Lost`](Self::Lost).
+    #[non_exhaustive]
+    SaveDropped {
+        /// Those that were changed, created, deleted or refunded.
+        records: Vec<RecordId>,
+        /// Why.
+        error: StoreError,
+    },
 }
 
-/// A saved value that cannot be used as it is. The file still has it.
+/// A saved value that cannot be used as it is. The database still has it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Misfit {

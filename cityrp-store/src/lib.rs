@@ -1,4 +1,5 @@
-//! Saves the netvars that are declared `persist`, in SQLite, so that they survive restarts, crashes and new schemas.
+//! Saves the netvars that are declared `persist`, so that they survive restarts, crashes and new schemas: in an SQLite
+//! file, or with the feature `postgres` in a PostgreSQL database that several servers share.
 //!
 //! Bind a player, an entity or the globals to a record, and call [`Store::update`] once a tick. The disk is used on
 //! another thread.
@@ -35,15 +36,18 @@ mod config;
 mod database;
 mod error;
 mod event;
+mod import;
 mod migration;
+mod reader;
 mod record;
 mod store;
 mod worker;
 
 pub use config::StoreConfig;
-pub use database::Reader;
-pub use error::{StoreError, StoreErrorKind};
+pub use error::{Holder, StoreError, StoreErrorKind};
 pub use event::{Misfit, StoreEvent};
+pub use import::import;
 pub use migration::Migration;
+pub use reader::Reader;
 pub use record::{RecordId, SavedRecord, SavedValue};
 pub use store::Store;

@@ -5,21 +5,31 @@ use std::fmt;
 use cityrp_net::wire::{BitWriter, Bits, limits};
 use cityrp_net::{Descriptor, Value};
 
-/// A change to one var in every record. A file remembers the names of those it has had, so each runs once.
+use crate::{Misfit, RecordId, SavedValue};
+
+/// A change to one var in every record. A database remembers the names of those it has had, so each runs once.
 pub struct Migration {
     pub(crate) name: String,
     pub(crate) var: String,
-    pub(crate) step: Step,
+    step: Step,
 }
 
-pub(crate) enum Step {
+enum Step {
     Rename(String),
     Convert(Conversion),
 }
 
-pub(crate) struct Conversion {
-    pub(crate) codec: Descriptor,
+struct Conversion {
+    codec: Descriptor,
     convert: Box<dyn Fn(Value) -> Option<Value> + Send + Sync>,
+}
+
+/// What a migration does with one value.
+pub(crate) enum Outcome<'m> {
+    Move(&'m str),
+    Put(&'m Descriptor, Bits),
+    Clear,
+    SetAside(Misfit),
 }
 
 impl Migration {
@@ -43,8 +53,27 @@ impl Migration {
 
     /// The vars whose values it changes.
     pub(crate) fn vars(&self) -> impl Iterator<Item = &str> {
-        let renamed = if let Step::Rename(to) = &self.step { Some(to.as_str()) } else { None };
-        renamed.into_iter().chain([self.var.as_str()])
+        self.new_name().into_iter().chain([self.var.as_str()])
+    }
+
+    pub(crate) fn new_name(&self) -> Option<&str> {
+        if let Step::Rename(to) = &self.step { Some(to) } else { None }
+    }
+
+    /// `old` is `None` if it is damaged. `is_name_taken` if the record has a value under the new name.
+    pub(crate) fn apply(&self, record: RecordId, old: Option<&SavedValue>, is_name_taken: bool) -> Outcome<'_> {
+        let cause = match (&self.step, old) {
+            (Step::Rename(to), _) if is_name_taken => format!("the record has {to:?} too"),
+            (Step::Rename(to), _) => return Outcome::Move(to),
+            (Step::Convert(_), None) => "the value is damaged".into(),
+            (Step::Convert(conversion), Some(old)) => match conversion.apply(old.value()) {
+                Ok(new) => return new.map_or(Outcome::Clear, |bits| Outcome::Put(&conversion.codec, bits)),
+                Err(cause) => cause,
+            },
+        };
+        let (value, cause) =
+            (old.map(SavedValue::value).unwrap_or_default(), format!("migration {:?}: {cause}", self.name));
+        Outcome::SetAside(Misfit { record, var: self.var.clone(), value, cause })
     }
 
     pub(crate) fn mistake(&self) -> Option<String> {
@@ -61,7 +90,7 @@ impl Migration {
 
 impl Conversion {
     /// `Ok(None)` is a clear.
-    pub(crate) fn apply(&self, old: Value) -> Result<Option<Bits>, String> {
+    fn apply(&self, old: Value) -> Result<Option<Bits>, String> {
         let new = (self.convert)(old).ok_or("it has no new value for this one")?;
         if new.is_nil() {
             return Ok(None);

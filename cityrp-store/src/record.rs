@@ -6,6 +6,7 @@ use std::sync::Arc;
 use cityrp_net::wire::{BitReader, BitStr, BitWriter, Bits, limits};
 use cityrp_net::{Descriptor, Layout, RestoreError, Restored, Schema, Session, Value, Var, VarKey};
 
+use crate::error::Failure;
 use crate::{StoreError, StoreErrorKind};
 
 const LONGEST_PART: usize = 1024;
@@ -46,7 +47,7 @@ impl fmt::Display for RecordId {
     }
 }
 
-/// A record as the file has it.
+/// A record as the database has it.
 #[derive(Clone, Debug)]
 pub struct SavedRecord {
     pub(crate) id: RecordId,
@@ -57,6 +58,35 @@ pub struct SavedRecord {
 }
 
 impl SavedRecord {
+    /// A record to [`import`](crate::import). No two of `values` may have one name.
+    pub fn new(
+        id: RecordId,
+        session: Session,
+        mut values: Vec<SavedValue>,
+        set_aside: Vec<SavedValue>,
+    ) -> Result<Self, StoreError> {
+        id.check()?;
+        values.sort_by(|a, b| a.name.cmp(&b.name));
+        match values.windows(2).find(|pair| pair[0].name == pair[1].name) {
+            Some(pair) => Err(StoreError::new(StoreErrorKind::Misuse, format!("var {:?} comes twice", pair[0].name))),
+            None => Ok(Self { id, session, values, set_aside }),
+        }
+    }
+
+    /// Each row has a name, and the value unless that is damaged. `values` are sorted.
+    pub(crate) fn from_rows(
+        id: RecordId,
+        session: Session,
+        values: Vec<(String, Option<SavedValue>)>,
+        set_aside: Vec<(String, Option<SavedValue>)>,
+    ) -> Result<Self, Failure> {
+        let damaged = |name| Failure(StoreErrorKind::Damaged, format!("the value of {name:?} is damaged"));
+        let values =
+            values.into_iter().map(|(name, value)| value.ok_or_else(|| damaged(name))).collect::<Result<_, _>>()?;
+        // A migration sets damaged values aside too, and they must not stand in the way of a load.
+        Ok(Self { id, session, values, set_aside: set_aside.into_iter().filter_map(|(_, value)| value).collect() })
+    }
+
     /// Its name.
     pub fn id(&self) -> &RecordId {
         &self.id
@@ -72,7 +102,7 @@ impl SavedRecord {
         &self.values
     }
 
-    /// The values that did not fit and have since made way for others, oldest first. They are never loaded.
+    /// The values that did not fit, or not whole, and have since made way for others, oldest first. They are never loaded.
     pub fn set_aside(&self) -> &[SavedValue] {
         &self.set_aside
     }
@@ -98,6 +128,22 @@ pub struct SavedValue {
 }
 
 impl SavedValue {
+    /// A value from what [`as_bytes`](Self::as_bytes) gives. They must be one value of `codec`, and not nil.
+    pub fn from_bytes(name: &str, codec: Descriptor, bytes: &[u8]) -> Result<Self, StoreError> {
+        let refuse = |cause| StoreError::new(StoreErrorKind::Misuse, cause);
+        if name.len() > limits::NAME_BYTES {
+            return Err(refuse(format!("a var's name can have {} bytes at most", limits::NAME_BYTES)));
+        }
+        codec.check().map_err(|error| refuse(format!("codec {codec}: {error}")))?;
+        let value = Self::parse(name, Arc::new(codec), bytes);
+        value.ok_or_else(|| refuse("the value is nil, too large, or not one of its codec".into()))
+    }
+
+    /// The value in the bits of wire format 1, padded to whole bytes.
+    pub fn as_bytes(&self) -> &[u8] {
+        self.bits.as_bit_str().as_bytes()
+    }
+
     /// `None` unless `bytes` are exactly one value of `codec`.
     pub(crate) fn parse(name: &str, codec: Arc<Descriptor>, bytes: &[u8]) -> Option<Self> {
         let mut reader = BitReader::new(Some(bytes).filter(|bytes| bytes.len() <= limits::VALUE_BYTES)?);

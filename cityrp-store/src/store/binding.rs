@@ -13,7 +13,7 @@ pub(super) struct Binding {
     entity: Option<Entity>,
     /// The world that the values were loaded into. A set is stamped with it, even if it is saved in the next.
     pub(super) session: Session,
-    /// The vars whose saved values were left out of the load.
+    /// The vars whose saved values were left out of the load, or loaded with other fields.
     pub(super) misfits: BTreeSet<String>,
 }
 
@@ -34,8 +34,7 @@ impl Store {
         if let Some(holder) = self.holder(server, &record).filter(|holder| holder.entity != entity) {
             return Err(holder.in_use());
         }
-        let token = self.next_token;
-        self.next_token += 1;
+        let token = self.new_token();
         server.saving().bind(entity, Some(token));
         self.refundable.remove(&record);
         self.tokens.insert(record.clone(), token);
@@ -55,6 +54,7 @@ impl Store {
     ) -> Result<RecordId, StoreError> {
         let record = RecordId::new(namespace, format!("{key_prefix}{:016x}-{}", self.id, self.next_token));
         let entity = self.resolve(server, target)?;
+        self.check_room()?;
         self.bind(server, entity, record.clone())?;
         server.saving().finish_load(entity, true, |_| None);
         Ok(record)
@@ -74,15 +74,24 @@ impl Store {
     }
 
     /// Removes a record with all that it holds, in the same save as this tick's sets. It must not be bound.
+    ///
+    /// If it is live on another server, that whole save is [dropped](StoreEvent::SaveDropped). To be sure that it is not,
+    /// load it first, and unbind it in the tick that deletes it.
     pub fn delete(&mut self, server: &mut Server, record: &RecordId) -> Result<(), StoreError> {
         self.check_server(server)?;
         record.check()?;
         if let Some(holder) = self.holder(server, record) {
             return Err(holder.in_use());
         }
+        self.check_room()?;
         self.refundable.remove(record);
         self.deletions.insert(record.clone());
         Ok(())
+    }
+
+    pub(super) fn new_token(&mut self) -> u64 {
+        self.next_token += 1;
+        self.next_token - 1
     }
 
     fn resolve(&self, server: &mut Server, target: impl Target<Unchecked>) -> Result<Option<Entity>, StoreError> {
@@ -96,10 +105,12 @@ impl Store {
     }
 
     pub(super) fn forget(&mut self, token: u64) {
+        self.stop_waiting(token);
         if let Some(Binding { record, .. }) = self.bindings.remove(&token)
             && self.tokens.get(&record) == Some(&token)
         {
             self.tokens.remove(&record);
+            self.finish_with([record]);
         }
     }
 
@@ -110,8 +121,15 @@ impl Store {
         loaded: Result<Option<SavedRecord>, StoreError>,
     ) {
         // The target may have gone since, or a reload or a new world may have asked for a later read.
-        let Some(binding) = self.bindings.get_mut(&token).filter(|_| !server.saving().is_wanted(token)) else { return };
-        let (entity, record) = (binding.entity, binding.record.clone());
+        if !self.bindings.contains_key(&token) || server.saving().is_wanted(token) {
+            return;
+        }
+        if loaded.as_ref().is_err_and(|error| self.keeps_waiting(token, error)) {
+            return;
+        }
+        self.stop_waiting(token);
+        let Some(binding) = self.bindings.get_mut(&token) else { return };
+        let (entity, record) = binding.names();
         let saved = match loaded {
             Ok(saved) => saved,
             Err(error) => return self.events.push(StoreEvent::LoadFailed { entity, record, error }),
@@ -125,7 +143,11 @@ impl Store {
                 let misfit = Misfit { record: record.clone(), var: var.name().into(), value: value.value(), cause };
                 self.events.push(StoreEvent::Misfit(misfit));
             };
-            Some(value.restore(var).map_err(report).ok().map(|restored| restored.bits))
+            let restored = value.restore(var).map_err(report).ok();
+            if restored.as_ref().is_some_and(|restored| restored.is_reshaped) {
+                binding.misfits.insert(var.name().into());
+            }
+            Some(restored.map(|restored| restored.bits))
         });
         let last_session = saved.map(|saved| saved.session);
         binding.session = server.session();
@@ -137,6 +159,11 @@ impl Store {
 }
 
 impl Binding {
+    /// Its target and its record, as events give them.
+    pub(super) fn names(&self) -> (Option<Entity>, RecordId) {
+        (self.entity, self.record.clone())
+    }
+
     fn in_use(&self) -> StoreError {
         let holder = self.entity.map_or("the globals".into(), |entity| format!("entity {}", entity.index()));
         StoreError::new(StoreErrorKind::InUse, format!("record {} is bound to {holder}", self.record))

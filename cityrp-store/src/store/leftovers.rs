@@ -8,6 +8,9 @@ impl Store {
     /// Looks in `namespace` for records whose keys start with `key_prefix`, and that were last bound in another world.
     /// Each comes as a [`StoreEvent::Leftover`].
     ///
+    /// In a shared database, those of a world that is running on another server are left out. One that is reported here
+    /// is kept from the other servers for the length of a [lease](crate::StoreConfig::lease).
+    ///
     /// The server needs a session of its own, such as [`Session::start`]: with the default, all worlds look alike.
     pub fn find_leftovers(&mut self, server: &mut Server, namespace: &str, key_prefix: &str) -> Result<(), StoreError> {
         self.check_server(server)?;
@@ -24,7 +27,8 @@ impl Store {
     /// Calls `pay`, and if that succeeds deletes the leftover. The two are saved together, so a crash undoes both or
     /// neither.
     ///
-    /// Returns `false` without calling `pay` if the record has been refunded, deleted or bound since it was found.
+    /// Returns `false` without calling `pay` if the record has been refunded, deleted or bound since it was found. In a
+    /// shared database it does so too once the record is no longer kept for this server: search again.
     pub fn refund<E>(
         &mut self,
         server: &mut Server,
@@ -42,9 +46,12 @@ impl Store {
 
     pub(super) fn report_leftover(&mut self, server: &mut Server, found: Result<SavedRecord, StoreError>) {
         match found {
-            // The file is behind: the record has been deleted or taken up again.
-            Ok(record) if self.unsaved.touches(&record.id) || self.holder(server, &record.id).is_some() => {}
+            // The database is behind: the record has been deleted or taken up again.
+            Ok(record) if self.unsaved.touches(&record.id) || self.holder(server, &record.id).is_some() => {
+                self.finish_with([record.id])
+            }
             Ok(record) => {
+                self.sharing.iter_mut().for_each(|sharing| sharing.offer(&record.id));
                 self.refundable.insert(record.id.clone(), record.session);
                 self.events.push(StoreEvent::Leftover(record));
             }

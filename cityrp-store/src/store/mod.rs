@@ -2,6 +2,7 @@
 
 mod binding;
 mod leftovers;
+mod sharing;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem::take;
@@ -11,12 +12,13 @@ use std::time::{Duration, Instant};
 use cityrp_net::{Server, Session};
 
 use self::binding::Binding;
+use self::sharing::{RETRY_INTERVAL, Sharing};
 use crate::changes::{Changes, VarChange};
-use crate::database::Database;
-use crate::worker::{Job, Report, Worker};
+use crate::database;
+use crate::worker::{FailedSave, Job, Report, Worker};
 use crate::{Migration, Misfit, RecordId, StoreConfig, StoreError, StoreErrorKind, StoreEvent};
 
-/// Keeps a [`Server`]'s `persist` vars in a file.
+/// Keeps a [`Server`]'s `persist` vars in a file, or in a PostgreSQL database that several servers share.
 ///
 /// 1. [`open`](Self::open) it, and [`migrate`](Self::migrate) if the schema has a history.
 /// 2. [`bind`](Self::bind) players, entities and the globals to records as they appear.
@@ -37,6 +39,8 @@ pub struct Store {
     unsaved: Changes,
     /// Since the last update. They follow that tick's sets.
     deletions: BTreeSet<RecordId>,
+    /// How many records the job in hand is saving.
+    records_in_job: usize,
     bindings: BTreeMap<u64, Binding>,
     /// The latest token of each record in `bindings`.
     tokens: HashMap<RecordId, u64>,
@@ -44,11 +48,15 @@ pub struct Store {
     searches: BTreeSet<RecordId>,
     /// The leftovers that were reported and can still be refunded.
     refundable: HashMap<RecordId, Session>,
+    /// `None` for a file.
+    sharing: Option<Sharing>,
+    /// The server's, as of the last job.
+    session: Session,
     events: Vec<StoreEvent>,
 }
 
 impl Store {
-    /// Opens or creates a file with the default settings.
+    /// Opens or creates a file with the default settings. With the feature `postgres`, `path` can be a `postgres://` URL.
     ///
     /// From now on a player's saved vars cannot be set until it is [bound](Self::bind) and loaded, or
     /// [unbound](Self::unbind). A store that the server had before no longer serves it.
@@ -58,8 +66,10 @@ impl Store {
 
     /// As [`open`](Self::open), with other settings.
     pub fn with_config(path: impl AsRef<Path>, server: &mut Server, config: StoreConfig) -> Result<Self, StoreError> {
-        let worker = Worker::start(Database::open(path.as_ref(), &config)?)?;
-        let id = Session::start().world();
+        let (id, session) = (Session::start().world(), server.session());
+        let database = database::open(path.as_ref(), &config, id, session)?;
+        let sharing = database.lease().map(|lease| Sharing::new(lease, &config));
+        let worker = Worker::start(database)?;
         server.saving().attach(id);
         Ok(Self {
             id,
@@ -74,6 +84,9 @@ impl Store {
             next_token: 0,
             searches: BTreeSet::new(),
             refundable: HashMap::new(),
+            records_in_job: 0,
+            sharing,
+            session,
             events: Vec::new(),
         })
     }
@@ -89,21 +102,14 @@ impl Store {
 
     /// Returns once every change so far is on the disk, and every load and search has ended.
     ///
-    /// The error is the save's, or else that of the first load that failed. The next update has the events as usual.
+    /// The error is the save's, or else that of the first load that failed. The next update has the events as usual. If
+    /// changes have been [dropped](StoreEvent::SaveDropped) since the last sync, that is the error.
     pub fn sync(&mut self, server: &mut Server) -> Result<(), StoreError> {
-        let first_event = self.events.len();
-        self.finish_job(server)?;
-        let job = self.next_job(server);
-        self.run_here(server, job)?;
-        // A load leaves its record to be stamped with this world.
-        self.save_here(server)?;
-        self.events[first_event..].iter().try_for_each(|event| match event {
-            StoreEvent::LoadFailed { error, .. } => Err(error.clone()),
-            _ => Ok(()),
-        })
+        let finished = self.finish_all(server);
+        self.sharing.as_mut().and_then(Sharing::take_dropped).map_or(finished, Err)
     }
 
-    /// Runs, in order and in one transaction, those of `migrations` that the file has not had, and then
+    /// Runs, in order and in one transaction, those of `migrations` that the database has not had, and then
     /// [syncs](Self::sync). Returns the values that they set aside.
     ///
     /// Call it straight after `open`, and straight after a reload that needs it. Bound records get their new values.
@@ -116,12 +122,36 @@ impl Store {
             }
         }
         self.finish_job(server)?;
-        self.save_here(server)?;
-        let misfits = self.worker.database().migrate(migrations)?;
+        // Where another server has migrated first, what this one has changed since is dropped, and reported as such.
+        self.save_here(server)
+            .or_else(|error| if error.kind() == StoreErrorKind::NewerSchema { Ok(()) } else { Err(error) })?;
+        let misfits = self.worker.database().migrate(migrations);
+        // Even after a failure, which can be no more than a lost answer.
         migrations.iter().flat_map(Migration::vars).for_each(|name| server.saving().read_again(name));
         // The migrations stand whatever happens now, and the next update reports any failure.
-        self.sync(server).ok();
-        Ok(misfits)
+        self.finish_all(server).ok();
+        misfits
+    }
+
+    fn finish_all(&mut self, server: &mut Server) -> Result<(), StoreError> {
+        let first_event = self.events.len();
+        self.finish_job(server)?;
+        loop {
+            let job = self.next_job(server);
+            self.run_here(server, job)?;
+            if self.sharing.as_ref().is_none_or(|sharing| sharing.waiting().next().is_none()) {
+                break;
+            }
+            std::thread::sleep(RETRY_INTERVAL);
+        }
+        // A load leaves its record to be stamped with this world.
+        if !self.unsaved.is_empty() {
+            self.save_here(server)?;
+        }
+        self.events[first_event..].iter().try_for_each(|event| match event {
+            StoreEvent::LoadFailed { error, .. } => Err(error.clone()),
+            _ => Ok(()),
+        })
     }
 
     fn check_server(&self, server: &mut Server) -> Result<(), StoreError> {
@@ -138,14 +168,26 @@ impl Store {
             self.take_report(server, report);
         }
         if !self.worker.is_busy() {
-            let mut job = self.next_reads(server);
-            let is_due = !self.unsaved.is_empty() && self.last_save.elapsed() >= self.save_interval;
-            if is_due || !job.loads.is_empty() || !job.searches.is_empty() {
-                job.changes = self.take_unsaved();
+            let reads = self.next_reads(server);
+            if self.is_save_due(server) || !reads.loads.is_empty() || !reads.searches.is_empty() {
+                let job = self.with_save(server, self.with_waiting_loads(server, reads));
                 self.worker.send(job);
             }
         }
         Ok(())
+    }
+
+    fn is_save_due(&self, server: &Server) -> bool {
+        let (has_work, is_shared) = (self.is_failing || !self.unsaved.is_empty(), self.sharing.is_some());
+        if !has_work && !is_shared {
+            return false;
+        }
+        let waited = self.last_save.elapsed();
+        // What the last world left is a leftover to other servers only once they know that it has ended.
+        let has_news = is_shared && self.session != server.session();
+        (has_work && waited >= self.save_interval)
+            || has_news
+            || self.sharing.as_ref().is_some_and(|sharing| sharing.is_due(waited, self.is_failing))
     }
 
     /// Moves the server's log into `unsaved`.
@@ -161,26 +203,39 @@ impl Store {
             }
         }
         server.saving().take_released().into_iter().for_each(|token| self.forget(token));
-        take(&mut self.deletions).into_iter().for_each(|record| self.unsaved.delete(record));
-    }
-
-    fn take_unsaved(&mut self) -> Changes {
-        self.last_save = Instant::now();
-        take(&mut self.unsaved)
+        let deletions = take(&mut self.deletions);
+        deletions.iter().for_each(|record| self.unsaved.delete(record.clone()));
+        self.finish_with(deletions);
     }
 
     fn next_reads(&mut self, server: &mut Server) -> Job {
         let wanted = server.saving().take_wanted().into_iter();
         Job {
-            changes: Changes::default(),
-            loads: wanted.map(|token| (token, self.bindings[&token].record.clone())).collect(),
+            loads: wanted.filter_map(|token| Some((token, self.bindings.get(&token)?.record.clone()))).collect(),
             searches: take(&mut self.searches).into_iter().collect(),
-            session: server.session(),
+            ..Job::default()
         }
     }
 
+    fn with_waiting_loads(&self, server: &Server, mut job: Job) -> Job {
+        let Some(sharing) = &self.sharing else { return job };
+        job.loads.extend(sharing.waiting().map(|token| (token, self.bindings[&token].record.clone())));
+        job.loads.sort_unstable();
+        job.loads.dedup();
+        if !job.loads.is_empty() {
+            job.vars = server.schema().vars().iter().filter(|var| var.is_persistent()).cloned().collect();
+        }
+        job
+    }
+
+    fn with_save(&mut self, server: &Server, reads: Job) -> Job {
+        (self.last_save, self.session, self.records_in_job) = (Instant::now(), server.session(), self.unsaved.len());
+        Job { changes: take(&mut self.unsaved), releases: self.take_releases(), session: self.session, ..reads }
+    }
+
     fn next_job(&mut self, server: &mut Server) -> Job {
-        Job { changes: self.take_unsaved(), ..self.next_reads(server) }
+        let reads = self.next_reads(server);
+        self.with_save(server, self.with_waiting_loads(server, reads))
     }
 
     fn finish_job(&mut self, server: &mut Server) -> Result<(), StoreError> {
@@ -193,25 +248,33 @@ impl Store {
     }
 
     fn save_here(&mut self, server: &mut Server) -> Result<(), StoreError> {
-        let job = Job { changes: self.take_unsaved(), ..Job::default() };
+        let job = self.with_save(server, Job::default());
         self.run_here(server, job)
     }
 
     fn run_here(&mut self, server: &mut Server, job: Job) -> Result<(), StoreError> {
-        let report = job.run(&mut self.worker.database());
-        let result = report.save.as_ref().map(drop).map_err(|(error, _)| error.clone());
+        let report = job.run(self.worker.database().as_mut());
+        let result = report.save.as_ref().map(drop).map_err(|failed| failed.error.clone());
         self.take_report(server, report);
         result
     }
 
-    fn take_report(&mut self, server: &mut Server, Report { save, loads, leftovers }: Report) {
-        let was_failing = std::mem::replace(&mut self.is_failing, save.is_err());
+    fn take_report(&mut self, server: &mut Server, Report { save, loads, leftovers, loss }: Report) {
+        self.records_in_job = 0;
         match save {
-            Ok(()) => self.events.extend(was_failing.then_some(StoreEvent::SaveResumed)),
-            Err((error, changes)) => {
+            Ok(()) => self.events.extend(take(&mut self.is_failing).then_some(StoreEvent::SaveResumed)),
+            Err(FailedSave { error, changes, releases }) => {
                 self.unsaved.put_behind(changes);
-                self.events.push(StoreEvent::SaveFailed(error));
+                self.finish_with(releases);
+                // A save that was refused over a loss is not tried again.
+                if loss.as_ref().is_none_or(|loss| loss.cause != error) {
+                    self.is_failing = true;
+                    self.events.push(StoreEvent::SaveFailed(error));
+                }
             }
+        }
+        if let Some(loss) = loss {
+            self.take_loss(server, loss);
         }
         loads.into_iter().for_each(|(token, loaded)| self.finish_load(server, token, loaded));
         leftovers.into_iter().for_each(|found| self.report_leftover(server, found));
@@ -222,12 +285,14 @@ impl Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        match self.worker.wait() {
-            Ok(Some(Report { save: Err((_, changes)), .. })) => self.unsaved.put_behind(changes),
-            Ok(_) => {}
-            // Whether the job in hand was saved is unknown, and later changes must not overtake it.
-            Err(_) => return,
+        // If the thread has stopped, whether its job was saved is unknown, and later changes must not overtake that.
+        let Ok(report) = self.worker.wait() else { return };
+        if let Some(Report { save, loss, .. }) = report {
+            self.unsaved.put_behind(save.err().map(|failed| failed.changes).unwrap_or_default());
+            self.unsaved.give_up(&loss.map(|loss| loss.records).unwrap_or_default());
         }
-        self.worker.database().save(&self.unsaved).ok();
+        let mut database = self.worker.database();
+        database.save(&mut self.unsaved, self.session).ok();
+        database.close();
     }
 }

@@ -7,10 +7,10 @@ use cityrp_net::{Globals, Me, NetVars, Registry, Table, Value, VarErrorKind};
 use cityrp_store::{RecordId, Store, StoreConfig, StoreErrorKind, StoreEvent};
 
 use crate::game::{Game, account, new_file, record, registry, saved, server};
+use crate::place::Backend;
 
-#[test]
-fn players_entities_and_globals_survive_a_restart_under_other_ids() {
-    let (_folder, path) = new_file();
+fn players_entities_and_globals_survive_a_restart_under_other_ids(backend: Backend) {
+    let path = backend.create();
     let start = |registry: &Registry| {
         let mut game = Game::with_vars(&path, registry);
         let door = game.server.spawn().unwrap();
@@ -36,9 +36,8 @@ fn players_entities_and_globals_survive_a_restart_under_other_ids() {
     assert_eq!(record(&path, &account("7")).unwrap().values().len(), 1);
 }
 
-#[test]
-fn updates_alone_load_and_save() {
-    let (_folder, path) = new_file();
+fn updates_alone_load_and_save(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::with_config(&path, &registry(), StoreConfig::default().save_interval(Duration::ZERO));
     let player = game.connect("7");
     let events = game.await_load(player);
@@ -76,9 +75,8 @@ fn a_save_writes_only_what_changed_and_changes_no_state() {
     assert_eq!(game.server.next_wakeup(), None);
 }
 
-#[test]
-fn a_player_cannot_be_set_before_its_load_ends() {
-    let (_folder, path) = new_file();
+fn a_player_cannot_be_set_before_its_load_ends(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     let player = game.server.join().unwrap();
     assert_eq!(game.refusal(player, "money", 1), VarErrorKind::NotLoaded);
@@ -90,8 +88,7 @@ fn a_player_cannot_be_set_before_its_load_ends() {
     game.set(player, "money", 1);
 }
 
-#[test]
-fn a_struct_is_written_whole_or_not_at_all_while_loading() {
+fn a_struct_is_written_whole_or_not_at_all_while_loading(backend: Backend) {
     #[derive(NetVars)]
     #[netvars(scope = player)]
     struct Citizen {
@@ -99,7 +96,7 @@ fn a_struct_is_written_whole_or_not_at_all_while_loading() {
         #[netvar(persist)]
         money: u32,
     }
-    let (_folder, path) = new_file();
+    let path = backend.create();
     let mut registry = Registry::new();
     Citizen::register(&mut registry);
     let mut game = Game::with_vars(&path, &registry);
@@ -108,9 +105,8 @@ fn a_struct_is_written_whole_or_not_at_all_while_loading() {
     assert_eq!((refusal.kind(), Citizen::get_health(&game.server, player)), (VarErrorKind::NotLoaded, Ok(0)));
 }
 
-#[test]
-fn a_guest_is_not_saved_until_it_gets_a_new_record() {
-    let (_folder, path) = new_file();
+fn a_guest_is_not_saved_until_it_gets_a_new_record(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     let guest = game.server.join().unwrap();
     game.store.unbind(&mut game.server, guest).unwrap();
@@ -128,9 +124,8 @@ fn a_guest_is_not_saved_until_it_gets_a_new_record() {
     assert_eq!((game.get(guest, "money"), game.get(guest, "clan")), (3.into(), Value::Nil));
 }
 
-#[test]
-fn a_quick_reconnect_reads_what_the_last_connection_wrote() {
-    let (_folder, path) = new_file();
+fn a_quick_reconnect_reads_what_the_last_connection_wrote(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     let mut player = game.log_in("7");
     for money in 0..6 {
@@ -148,9 +143,8 @@ fn a_quick_reconnect_reads_what_the_last_connection_wrote() {
     }
 }
 
-#[test]
-fn switching_character_swaps_every_saved_var() {
-    let (_folder, path) = new_file();
+fn switching_character_swaps_every_saved_var(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     let player = game.log_in("7/cop");
     game.set(player, "money", 10);
@@ -172,9 +166,8 @@ fn switching_character_swaps_every_saved_var() {
     assert_eq!(saved(&path, &account("7/thief"), "clan"), "reds".into());
 }
 
-#[test]
-fn a_value_held_by_a_debounce_is_saved_when_its_player_leaves() {
-    let (_folder, path) = new_file();
+fn a_value_held_by_a_debounce_is_saved_when_its_player_leaves(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     for (key, sets) in [("held", ["a", "b", "c"]), ("set back", ["a", "b", "a"])] {
         let player = game.log_in(key);
@@ -186,9 +179,8 @@ fn a_value_held_by_a_debounce_is_saved_when_its_player_leaves() {
     }
 }
 
-#[test]
-fn clients_get_loaded_values_and_their_claims_are_saved() {
-    let (_folder, path) = new_file();
+fn clients_get_loaded_values_and_their_claims_are_saved(backend: Backend) {
+    let path = backend.create();
     let mut earlier = Game::open(&path);
     let player = earlier.log_in("7");
     earlier.set(player, "money", 77);
@@ -226,9 +218,8 @@ fn references_are_refused_at_seal_or_when_set() {
     server.set(door, "misc", Value::from(Table::from_iter([("friends", 1)]))).unwrap();
 }
 
-#[test]
-fn text_stays_text() {
-    let (_folder, path) = new_file();
+fn text_stays_text(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     let keys = ["'); DROP TABLE vars; --", "a\0b", "a\0c", "a", "A", "%", "", "07", "7", "é\u{1b}[2J"];
     for key in keys {
@@ -242,9 +233,8 @@ fn text_stays_text() {
     }
 }
 
-#[test]
-fn mistaken_calls_are_refused() {
-    let (_folder, path) = new_file();
+fn mistaken_calls_are_refused(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     let (first, second) = (game.log_in("7"), game.log_in("8"));
     let Game { server: own, store } = &mut game;
@@ -257,9 +247,8 @@ fn mistaken_calls_are_refused() {
     assert_eq!(store.sync(&mut server(&registry())).unwrap_err().kind(), StoreErrorKind::Misuse);
 }
 
-#[test]
-fn a_deletion_follows_the_last_sets_of_its_record() {
-    let (_folder, path) = new_file();
+fn a_deletion_follows_the_last_sets_of_its_record(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     let player = game.log_in("7");
     game.set(player, "clan", "reds");
@@ -271,9 +260,8 @@ fn a_deletion_follows_the_last_sets_of_its_record() {
     assert!(record(&path, &account("7")).unwrap().values().is_empty());
 }
 
-#[test]
-fn dropping_saves_whole_ticks_only() {
-    let (_folder, path) = new_file();
+fn dropping_saves_whole_ticks_only(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     let player = game.log_in("7");
     game.set(player, "money", 1);
@@ -282,4 +270,20 @@ fn dropping_saves_whole_ticks_only() {
     game.connect("8");
     drop(game);
     assert_eq!(saved(&path, &account("7"), "money"), 1.into());
+}
+
+on_both_backends! {
+    players_entities_and_globals_survive_a_restart_under_other_ids,
+    updates_alone_load_and_save,
+    a_player_cannot_be_set_before_its_load_ends,
+    a_struct_is_written_whole_or_not_at_all_while_loading,
+    a_guest_is_not_saved_until_it_gets_a_new_record,
+    a_quick_reconnect_reads_what_the_last_connection_wrote,
+    switching_character_swaps_every_saved_var,
+    a_value_held_by_a_debounce_is_saved_when_its_player_leaves,
+    clients_get_loaded_values_and_their_claims_are_saved,
+    text_stays_text,
+    mistaken_calls_are_refused,
+    a_deletion_follows_the_last_sets_of_its_record,
+    dropping_saves_whole_ticks_only,
 }

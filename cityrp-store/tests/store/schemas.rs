@@ -5,15 +5,16 @@ use std::path::Path;
 use cityrp_net::{Descriptor, Registry, Value, VarErrorKind, Vector};
 use cityrp_store::{Migration, Misfit, StoreErrorKind, StoreEvent};
 
-use crate::game::{Game, account, new_file, record, registry, saved};
+use crate::game::{Game, account, record, registry, saved};
+use crate::place::Backend;
 
-fn only(name: &str, codec: Descriptor) -> Registry {
+pub fn only(name: &str, codec: Descriptor) -> Registry {
     let mut registry = Registry::new();
     registry.var(name).player().codec(codec).persist();
     registry
 }
 
-fn save(path: &Path, registry: &Registry, key: &str, name: &str, value: impl Into<Value>) {
+pub fn save(path: &Path, registry: &Registry, key: &str, name: &str, value: impl Into<Value>) {
     let mut game = Game::with_vars(path, registry);
     let player = game.log_in(key);
     game.set(player, name, value);
@@ -28,23 +29,22 @@ fn misfits(events: Vec<StoreEvent>) -> Vec<Misfit> {
 }
 
 /// The var's value, and the values that were reported.
-fn load(path: &Path, registry: &Registry, name: &str) -> (Value, Vec<Value>) {
+pub fn load(path: &Path, registry: &Registry, name: &str) -> (Value, Vec<Value>) {
     let mut game = Game::with_vars(path, registry);
     let player = game.log_in("7");
     (game.get(player, name), misfits(game.sync()).into_iter().map(|misfit| misfit.value).collect())
 }
 
-fn set_aside(path: &Path, key: &str) -> Vec<Value> {
+pub fn set_aside(path: &Path, key: &str) -> Vec<Value> {
     record(path, &account(key)).unwrap().set_aside().iter().map(|saved| saved.value()).collect()
 }
 
-fn to_cents() -> Migration {
+pub fn to_cents() -> Migration {
     Migration::convert("cents", "money", Descriptor::UInteger(24), |money| Some(Value::Int(money.as_int()? * 100)))
 }
 
-#[test]
-fn a_var_that_leaves_the_schema_returns_with_it() {
-    let (_folder, path) = new_file();
+fn a_var_that_leaves_the_schema_returns_with_it(backend: Backend) {
+    let path = backend.create();
     save(&path, &registry(), "7", "money", 9);
     save(&path, &only("clan", Descriptor::String), "7", "clan", "reds");
     let mut unsaved = Registry::new();
@@ -54,8 +54,7 @@ fn a_var_that_leaves_the_schema_returns_with_it() {
     assert_eq!(load(&path, &registry(), "money"), (9.into(), vec![]));
 }
 
-#[test]
-fn a_value_loads_under_any_codec_that_keeps_it_exact() {
+fn a_value_loads_under_any_codec_that_keeps_it_exact(backend: Backend) {
     use Descriptor::*;
     let jobs = |names: &[&'static str]| Descriptor::enumeration(names.iter().copied());
     let cut = BoundedString { max: 2, truncate: true };
@@ -72,7 +71,7 @@ fn a_value_loads_under_any_codec_that_keeps_it_exact() {
         (String, "12".into(), Int64, false),
     ];
     for (old, value, new, fits) in cases {
-        let (_folder, path) = new_file();
+        let path = backend.create();
         save(&path, &only("it", old.clone()), "7", "it", value.clone());
         let expected = if fits { (value.clone(), vec![]) } else { (Value::Nil, vec![value.clone()]) };
         assert_eq!(load(&path, &only("it", new.clone()), "it"), expected, "{old} to {new}");
@@ -80,9 +79,8 @@ fn a_value_loads_under_any_codec_that_keeps_it_exact() {
     }
 }
 
-#[test]
-fn a_value_that_a_validator_refuses_is_set_aside_when_the_var_is_set() {
-    let (_folder, path) = new_file();
+fn a_value_that_a_validator_refuses_is_set_aside_when_the_var_is_set(backend: Backend) {
+    let path = backend.create();
     save(&path, &registry(), "7", "money", 9000);
     let mut strict = registry();
     strict.var("money").validate(|money| money.as_int() < Some(1000));
@@ -102,9 +100,8 @@ fn a_value_that_a_validator_refuses_is_set_aside_when_the_var_is_set() {
     assert_eq!(set_aside(&path, "7"), [9000.into()]);
 }
 
-#[test]
-fn migrations_run_in_order_and_once() {
-    let (_folder, path) = new_file();
+fn migrations_run_in_order_and_once(backend: Backend) {
+    let path = backend.create();
     let old = only("cash", Descriptor::UInteger(24));
     save(&path, &old, "7", "cash", 12);
     save(&path, &old, "rich", "cash", 1 << 23);
@@ -121,9 +118,8 @@ fn migrations_run_in_order_and_once() {
     assert_eq!(set_aside(&path, "rich"), [(1 << 23).into()]);
 }
 
-#[test]
-fn a_rename_onto_a_saved_value_keeps_both() {
-    let (_folder, path) = new_file();
+fn a_rename_onto_a_saved_value_keeps_both(backend: Backend) {
+    let path = backend.create();
     save(&path, &only("cash", Descriptor::UInteger(24)), "7", "cash", 1);
     save(&path, &registry(), "7", "money", 2);
     let mut game = Game::open(&path);
@@ -132,9 +128,8 @@ fn a_rename_onto_a_saved_value_keeps_both() {
     assert_eq!((saved(&path, &account("7"), "money"), set_aside(&path, "7")), (2.into(), vec![1.into()]));
 }
 
-#[test]
-fn migrations_that_are_mistaken_or_panic_change_nothing() {
-    let (_folder, path) = new_file();
+fn migrations_that_are_mistaken_or_panic_change_nothing(backend: Backend) {
+    let path = backend.create();
     save(&path, &registry(), "7", "money", 2);
     let mut game = Game::open(&path);
     let mistakes = [
@@ -155,9 +150,8 @@ fn migrations_that_are_mistaken_or_panic_change_nothing() {
     assert_eq!(saved(&path, &account("7"), "money"), 200.into());
 }
 
-#[test]
-fn a_reload_loads_a_var_that_returns_and_holds_up_no_other() {
-    let (_folder, path) = new_file();
+fn a_reload_loads_a_var_that_returns_and_holds_up_no_other(backend: Backend) {
+    let path = backend.create();
     save(&path, &registry(), "7", "money", 9);
     let mut game = Game::with_vars(&path, &only("clan", Descriptor::String));
     let player = game.log_in("7");
@@ -169,9 +163,8 @@ fn a_reload_loads_a_var_that_returns_and_holds_up_no_other() {
     assert_eq!((game.get(player, "money"), game.get(player, "clan")), (9.into(), "reds".into()));
 }
 
-#[test]
-fn a_reload_that_starts_saving_a_var_saves_its_live_value() {
-    let (_folder, path) = new_file();
+fn a_reload_that_starts_saving_a_var_saves_its_live_value(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     let player = game.log_in("7");
     game.set(player, "health", 42);
@@ -182,9 +175,8 @@ fn a_reload_that_starts_saving_a_var_saves_its_live_value() {
     assert_eq!((game.get(player, "health"), saved(&path, &account("7"), "health")), (42.into(), 42.into()));
 }
 
-#[test]
-fn a_reload_that_narrows_a_var_keeps_its_unsaved_value() {
-    let (_folder, path) = new_file();
+fn a_reload_that_narrows_a_var_keeps_its_unsaved_value(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     let player = game.log_in("7");
     game.set(player, "money", 9000);
@@ -198,9 +190,8 @@ fn a_reload_that_narrows_a_var_keeps_its_unsaved_value() {
     assert!(set_aside(&path, "7").is_empty());
 }
 
-#[test]
-fn a_read_that_a_second_reload_overtakes_is_not_applied() {
-    let (_folder, path) = new_file();
+fn a_read_that_a_second_reload_overtakes_is_not_applied(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     let player = game.log_in("7");
     game.set(player, "money", 1);
@@ -215,9 +206,8 @@ fn a_read_that_a_second_reload_overtakes_is_not_applied() {
     assert_eq!(game.get(player, "money"), 2.into());
 }
 
-#[test]
-fn a_migration_after_a_reload_reaches_bound_records() {
-    let (_folder, path) = new_file();
+fn a_migration_after_a_reload_reaches_bound_records(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::with_vars(&path, &only("cash", Descriptor::UInteger(24)));
     let player = game.log_in("7");
     game.set(player, "cash", 12);
@@ -226,4 +216,18 @@ fn a_migration_after_a_reload_reaches_bound_records() {
     assert_eq!(game.get(player, "money"), 12.into());
     game.store.migrate(&mut game.server, &[to_cents()]).unwrap();
     assert_eq!(game.get(player, "money"), 1200.into());
+}
+
+on_both_backends! {
+    a_var_that_leaves_the_schema_returns_with_it,
+    a_value_loads_under_any_codec_that_keeps_it_exact,
+    a_value_that_a_validator_refuses_is_set_aside_when_the_var_is_set,
+    migrations_run_in_order_and_once,
+    a_rename_onto_a_saved_value_keeps_both,
+    migrations_that_are_mistaken_or_panic_change_nothing,
+    a_reload_loads_a_var_that_returns_and_holds_up_no_other,
+    a_reload_that_starts_saving_a_var_saves_its_live_value,
+    a_reload_that_narrows_a_var_keeps_its_unsaved_value,
+    a_read_that_a_second_reload_overtakes_is_not_applied,
+    a_migration_after_a_reload_reaches_bound_records,
 }

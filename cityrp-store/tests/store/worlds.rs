@@ -3,25 +3,26 @@
 use cityrp_net::{Entity, Globals, Player, Server, Value, VarErrorKind};
 use cityrp_store::{RecordId, SavedRecord, Store, StoreErrorKind, StoreEvent};
 
-use crate::game::{Game, account, new_file, record, registry, saved};
+use crate::game::{Game, account, record, registry, saved};
+use crate::place::Backend;
 
-fn next_world(game: &mut Game) {
+pub fn next_world(game: &mut Game) {
     game.server.change_world(game.server.session().next_world()).unwrap();
 }
 
-fn buy(game: &mut Game, owner: &str, price: u32) -> (Entity, RecordId) {
+pub fn buy(game: &mut Game, owner: &str, price: u32) -> (Entity, RecordId) {
     let printer = game.server.spawn().unwrap();
     game.set(printer, "price", price);
     (printer, game.store.create(&mut game.server, printer, "bought", &format!("{owner}/")).unwrap())
 }
 
-fn leftovers(game: &mut Game, owner: &str) -> Vec<SavedRecord> {
+pub fn leftovers(game: &mut Game, owner: &str) -> Vec<SavedRecord> {
     game.store.find_leftovers(&mut game.server, "bought", &format!("{owner}/")).unwrap();
     let leftover = |event| if let StoreEvent::Leftover(record) = event { Some(record) } else { None };
     game.sync().into_iter().filter_map(leftover).collect()
 }
 
-fn refund(game: &mut Game, player: Player, leftover: &SavedRecord) -> Result<bool, VarErrorKind> {
+pub fn refund(game: &mut Game, player: Player, leftover: &SavedRecord) -> Result<bool, VarErrorKind> {
     let price = leftover.get(game.server.schema(), "price").unwrap();
     let money = Value::Int(game.get(player, "money").as_int().unwrap() + price.as_int().unwrap());
     game.store
@@ -29,9 +30,8 @@ fn refund(game: &mut Game, player: Player, leftover: &SavedRecord) -> Result<boo
         .map_err(|e| e.kind())
 }
 
-#[test]
-fn a_new_world_loads_players_and_globals_again() {
-    let (_folder, path) = new_file();
+fn a_new_world_loads_players_and_globals_again(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     game.bind(Globals, RecordId::new("city", ""));
     let (player, old_world) = (game.log_in("7"), game.server.session());
@@ -50,9 +50,8 @@ fn a_new_world_loads_players_and_globals_again() {
     assert_eq!(record(&path, &account("7")).unwrap().session(), game.server.session());
 }
 
-#[test]
-fn only_what_an_earlier_world_left_is_a_leftover() {
-    let (_folder, path) = new_file();
+fn only_what_an_earlier_world_left_is_a_leftover(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     let (_, wiped) = buy(&mut game, "7", 10);
     let (_, rebuilt) = buy(&mut game, "7", 20);
@@ -71,9 +70,8 @@ fn only_what_an_earlier_world_left_is_a_leftover() {
     assert!(leftovers(&mut game, "%").is_empty());
 }
 
-#[test]
-fn a_leftover_is_refunded_exactly_once() {
-    let (_folder, path) = new_file();
+fn a_leftover_is_refunded_exactly_once(backend: Backend) {
+    let path = backend.create();
     let mut game = Game::open(&path);
     buy(&mut game, "7", 10);
     game.sync();
@@ -99,10 +97,16 @@ fn a_leftover_is_refunded_exactly_once() {
     assert!(leftovers(&mut Game::open(&path), "7").is_empty());
 }
 
-#[test]
-fn leftovers_need_a_session() {
-    let (_folder, path) = new_file();
+fn leftovers_need_a_session(backend: Backend) {
+    let path = backend.create();
     let mut server = Server::new(registry().seal().unwrap());
     let mut store = Store::open(&path, &mut server).unwrap();
     assert_eq!(store.find_leftovers(&mut server, "bought", "").unwrap_err().kind(), StoreErrorKind::Misuse);
+}
+
+on_both_backends! {
+    a_new_world_loads_players_and_globals_again,
+    only_what_an_earlier_world_left_is_a_leftover,
+    a_leftover_is_refunded_exactly_once,
+    leftovers_need_a_session,
 }

@@ -6,11 +6,12 @@ use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
+use super::failure::{FOREIGN, READ_ONLY};
 use super::files::Files;
 use super::lock::{ANOTHER_SERVER, Lock};
 use crate::StoreConfig;
 use crate::StoreErrorKind::{Foreign, Io, Locked, NewerFormat, ReadOnly};
-use crate::error::{FOREIGN, Failure, READ_ONLY};
+use crate::error::Failure;
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"CtRP");
 const FORMAT: i32 = 1;

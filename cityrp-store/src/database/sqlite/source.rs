@@ -1,60 +1,60 @@
 //! Reading a file without getting in its server's way.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, OpenFlags};
 
+use super::failure::FOREIGN;
 use super::files::{Files, distrust};
 use super::open::is_initialised;
-use super::read::{Decoder, header};
+use super::read::{Decoder, header, history};
 use crate::StoreErrorKind::{Foreign, Locked};
-use crate::error::{FOREIGN, Failure};
+use crate::database::{Loaded, Source};
+use crate::error::Failure;
 use crate::{RecordId, SavedRecord, StoreConfig, StoreError};
 
 const ATTEMPTS: usize = 3;
 
-/// Reads a store's file with no schema, even while a server has it open. Its calls wait for the disk.
 #[derive(Debug)]
-pub struct Reader {
+pub(crate) struct SqliteSource {
     path: PathBuf,
     files: Files,
 }
 
-impl Reader {
-    /// Opens a file that a [`Store`](crate::Store) has made.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
-        let path = path.as_ref();
-        let open = || -> Result<_, Failure> {
-            let reader = Self { path: path.into(), files: Files::find(path)? };
-            reader.read(|_| Ok(())).map(|()| reader)
-        };
-        open().map_err(|failure| failure.during("open", path))
-    }
-
-    /// One record, as of the last save.
-    pub fn record(&mut self, id: &RecordId) -> Result<Option<SavedRecord>, StoreError> {
+impl Source for SqliteSource {
+    fn record(&mut self, id: &RecordId) -> Loaded {
         let found = self.read(|snapshot| Ok(Decoder::new(snapshot).find(&self.path, id)));
         found.map_err(|failure| failure.during("read", &self.path))?
     }
 
-    /// Visits every record by namespace and key, all as of one save, until `visit` fails.
-    ///
-    /// A damaged record is visited as an error, so that the others can still be had. It works from a temporary copy, so
-    /// a slow `visit` holds no server up.
-    pub fn for_each<E: From<StoreError>>(
-        &mut self,
-        mut visit: impl FnMut(Result<SavedRecord, StoreError>) -> Result<(), E>,
-    ) -> Result<(), E> {
+    fn scan(&mut self, visit: &mut dyn FnMut(Result<SavedRecord, StoreError>) -> bool) -> Result<(), StoreError> {
         let unreadable = |error| Failure::from(error).during("read", &self.path);
         let copy =
             self.read(temporary_copy).map_err(|failure| failure.during("take a temporary copy of", &self.path))?;
         let sql = "SELECT id, namespace, key, process, world FROM records ORDER BY namespace, key";
         let (mut query, mut decoder) = (copy.prepare(sql).map_err(unreadable)?, Decoder::new(&copy));
         for header in query.query_map([], header).map_err(unreadable)? {
-            visit(decoder.record_in(&self.path, header.map_err(unreadable)?))?;
+            if !visit(decoder.record_in(&self.path, header.map_err(unreadable)?)) {
+                break;
+            }
         }
         Ok(())
+    }
+
+    fn history(&mut self) -> Result<BTreeSet<String>, StoreError> {
+        self.read(history).map_err(|failure| failure.during("read", &self.path))
+    }
+}
+
+impl SqliteSource {
+    pub(crate) fn open(path: &Path) -> Result<Self, StoreError> {
+        let open = || -> Result<_, Failure> {
+            let source = Self { path: path.into(), files: Files::find(path)? };
+            source.read(|_| Ok(())).map(|()| source)
+        };
+        open().map_err(|failure| failure.during("open", path))
     }
 
     fn read<T>(&self, read: impl Fn(&Connection) -> Result<T, Failure>) -> Result<T, Failure> {

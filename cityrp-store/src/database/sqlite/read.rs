@@ -1,15 +1,14 @@
 //! Reading records.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
 use cityrp_net::{Descriptor, Session};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::Database;
 use crate::error::Failure;
-use crate::{RecordId, SavedRecord, SavedValue, StoreError, StoreErrorKind};
+use crate::{RecordId, SavedRecord, SavedValue, StoreError};
 
 /// Turns rows into values. It remembers codecs by their number, so it must not outlive a rollback.
 pub(super) struct Decoder<'c> {
@@ -45,15 +44,9 @@ impl<'c> Decoder<'c> {
     }
 
     fn record(&mut self, Header { row, id, session }: Header) -> Result<SavedRecord, Failure> {
-        let mut record = SavedRecord { id, session, values: Vec::new(), set_aside: Vec::new() };
-        for (name, value) in self.values("SELECT name, codec, bits FROM vars WHERE record = ?1 ORDER BY name", row)? {
-            let damaged = || Failure(StoreErrorKind::Damaged, format!("the value of {name:?} is damaged"));
-            record.values.push(value.ok_or_else(damaged)?);
-        }
-        // A migration sets damaged values aside too, and they must not stand in the way of a load.
+        let values = self.values("SELECT name, codec, bits FROM vars WHERE record = ?1 ORDER BY name", row)?;
         let set_aside = self.values("SELECT name, codec, bits FROM set_aside WHERE record = ?1 ORDER BY id", row)?;
-        record.set_aside.extend(set_aside.into_iter().filter_map(|(_, value)| value));
-        Ok(record)
+        SavedRecord::from_rows(id, session, values, set_aside)
     }
 
     fn values(&mut self, sql: &str, record: i64) -> Result<Vec<(String, Option<SavedValue>)>, Failure> {
@@ -68,7 +61,7 @@ impl<'c> Decoder<'c> {
 
     pub(super) fn record_in(&mut self, path: &Path, header: Header) -> Result<SavedRecord, StoreError> {
         let id = header.id.clone();
-        self.record(header).map_err(|failure| failure.during(format_args!("read record {id} from"), path))
+        self.record(header).map_err(|failure| failure.reading(&id, path))
     }
 
     pub(super) fn find(&mut self, path: &Path, id: &RecordId) -> Result<Option<SavedRecord>, StoreError> {
@@ -77,40 +70,33 @@ impl<'c> Decoder<'c> {
             .connection
             .prepare_cached(sql)
             .and_then(|mut query| query.query_row([id.namespace(), id.key()], header).optional())
-            .map_err(|error| Failure::from(error).during(format_args!("read record {id} from"), path))?;
+            .map_err(|error| Failure::from(error).reading(id, path))?;
         found.map(|header| self.record_in(path, header)).transpose()
+    }
+
+    /// Adds to `found` the records under `prefix` that were last bound in a world other than `current`.
+    pub(super) fn search(
+        &mut self,
+        path: &Path,
+        prefix: &RecordId,
+        current: Session,
+        found: &mut Vec<Result<SavedRecord, StoreError>>,
+    ) -> Result<(), Failure> {
+        let mut query = self.connection.prepare_cached(
+            "SELECT id, namespace, key, process, world FROM records WHERE namespace = ?1 AND key >= ?2 ORDER BY key",
+        )?;
+        for header in query.query_map(params![prefix.namespace(), prefix.key()], header)? {
+            match header? {
+                header if !header.id.key().starts_with(prefix.key()) => break,
+                header if header.session == current => {}
+                header => found.push(self.record_in(path, header)),
+            }
+        }
+        Ok(())
     }
 }
 
-impl Database {
-    pub(crate) fn load(&mut self, id: &RecordId) -> Result<Option<SavedRecord>, StoreError> {
-        let path = self.path.clone();
-        let connection =
-            self.connection().map_err(|failure| failure.during(format_args!("read record {id} from"), &path))?;
-        Decoder::new(connection).find(&path, id)
-    }
-
-    /// The records in the namespace of `prefix` whose keys start with its key, but for those of the `current` world.
-    pub(crate) fn leftovers(&mut self, prefix: &RecordId, current: Session) -> Vec<Result<SavedRecord, StoreError>> {
-        let (path, mut found) = (self.path.clone(), Vec::new());
-        let mut search = || -> Result<(), Failure> {
-            let connection = &*self.connection()?;
-            let mut decoder = Decoder::new(connection);
-            let mut query = connection.prepare_cached(
-                "SELECT id, namespace, key, process, world FROM records WHERE namespace = ?1 AND key >= ?2 ORDER BY key",
-            )?;
-            for header in query.query_map(params![prefix.namespace(), prefix.key()], header)? {
-                match header? {
-                    header if !header.id.key().starts_with(prefix.key()) => break,
-                    header if header.session == current => {}
-                    header => found.push(decoder.record_in(&path, header)),
-                }
-            }
-            Ok(())
-        };
-        if let Err(failure) = search() {
-            found.push(Err(failure.during("search", &path)));
-        }
-        found
-    }
+pub(super) fn history(connection: &Connection) -> Result<BTreeSet<String>, Failure> {
+    let mut query = connection.prepare("SELECT name FROM migrations")?;
+    Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }

@@ -8,8 +8,9 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
+use super::failure::FOREIGN;
 use crate::StoreErrorKind::Foreign;
-use crate::error::{FOREIGN, Failure};
+use crate::error::Failure;
 
 /// SQLite would take a file of one byte for an empty database, and overwrite it.
 const SMALLEST_DATABASE: u64 = 512;

@@ -3,7 +3,7 @@
 //! SQLite goes on writing to a file that has been deleted, moved or copied over, and reports success.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use rusqlite::config::DbConfig;
@@ -11,9 +11,9 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use super::files::{FileId, Files};
 use super::open::{Writer, find_or_create};
+use crate::StoreConfig;
 use crate::StoreErrorKind::{Locked, Moved};
 use crate::error::Failure;
-use crate::{StoreConfig, StoreError};
 
 /// Two writes that are closer than this can have one time, on the coarsest file system.
 const CLOCK_STEP: Duration = Duration::from_secs(2);
@@ -21,8 +21,7 @@ const OVERWRITTEN: &str = "another file has been copied over it; stop the server
 
 /// The only writer of a file.
 #[derive(Debug)]
-pub(crate) struct Database {
-    pub(super) path: PathBuf,
+pub(super) struct Custody {
     files: Files,
     config: StoreConfig,
     /// As of our last write.
@@ -42,14 +41,11 @@ struct Open {
     is_log_emptied: bool,
 }
 
-impl Database {
-    pub(crate) fn open(path: &Path, config: &StoreConfig) -> Result<Self, StoreError> {
-        let open = || -> Result<_, Failure> {
-            let files = find_or_create(path)?;
-            let (open, stamp) = Open::new(&files, config)?;
-            Ok(Self { path: path.into(), files, config: config.clone(), stamp, open: Some(open) })
-        };
-        open().map_err(|failure| failure.during("open", path))
+impl Custody {
+    pub(super) fn take(path: &Path, config: &StoreConfig) -> Result<Self, Failure> {
+        let files = find_or_create(path)?;
+        let (open, stamp) = Open::new(&files, config)?;
+        Ok(Self { files, config: config.clone(), stamp, open: Some(open) })
     }
 
     /// Does all of `write` or none, and returns once it is on the disk.
@@ -165,7 +161,7 @@ fn main_stamp(files: &Files) -> Result<Option<i64>, Failure> {
     }
 }
 
-impl Drop for Database {
+impl Drop for Custody {
     /// The log belongs to the file that was copied over, and SQLite would mix it into the new one.
     fn drop(&mut self) {
         if let Some(mut open) = self.open.take()

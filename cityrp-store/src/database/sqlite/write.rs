@@ -6,22 +6,10 @@ use std::collections::hash_map::Entry;
 use cityrp_net::{Descriptor, Session};
 use rusqlite::{Connection, OptionalExtension, Result, params};
 
-use super::Database;
+use crate::RecordId;
 use crate::changes::{ByName, Changes, VarChange};
-use crate::{RecordId, StoreError};
 
-impl Database {
-    /// Writes all of `changes` or none, and returns once they are on the disk.
-    pub(crate) fn save(&mut self, changes: &Changes) -> Result<(), StoreError> {
-        let saved = match changes.is_empty() {
-            true => self.connection().map(drop),
-            false => self.write(|transaction| Ok(save(transaction, changes)?)),
-        };
-        saved.map_err(|failure| failure.during("save to", &self.path))
-    }
-}
-
-fn save(transaction: &Connection, changes: &Changes) -> Result<()> {
+pub(super) fn save(transaction: &Connection, changes: &Changes) -> Result<()> {
     // Deletions go first, since they may free the room that the rest needs.
     for (id, _) in changes.0.iter().filter(|(_, record)| record.is_deleted) {
         delete(transaction, id)?;
