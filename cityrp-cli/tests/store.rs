@@ -1,5 +1,8 @@
-//! `serve --store`, `store export`, and records in traces.
+//! `serve --store`, `store export` and `import`, and records in traces.
 #![cfg(unix)]
+
+#[path = "../../cityrp-store/tests/store/place.rs"]
+mod place;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
@@ -9,6 +12,8 @@ use std::process::{Command, Output, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
+
+use self::place::Backend;
 
 fn city(money_bits: u32) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
@@ -180,4 +185,115 @@ fn files_that_another_user_has_left_do_not_stop_a_server() {
     }
     assert_eq!(run_server(command, &[join(1, "7"), set(1, json!({ "clan": "reds" }))], |_| {}), "stopped");
     assert_eq!(export(folder.path())[1]["vars"], json!({ "clan": "reds", "money": 5 }));
+}
+
+fn import(database: &Path, export: &str) -> Output {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("export.jsonl"), export).unwrap();
+    let input = fs::File::open(folder.path().join("export.jsonl")).unwrap();
+    cityrp(folder.path(), "store import").arg(database).stdin(input).output().unwrap()
+}
+
+fn export_text(database: &Path) -> String {
+    let output = cityrp(".".as_ref(), "store export").arg(database).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn line(key: &str, value: Json, codec: &str) -> Json {
+    let session = json!({ "process": "1", "world": "2" });
+    json!({ "namespace": "a", "key": key, "session": session, "vars": { "it": value }, "codecs": { "it": codec } })
+}
+
+fn moves_exports_unchanged(backend: Backend) {
+    // In text this field's name would end at its colon.
+    let mut inexact = line("\0", json!({ "a:b": true }), "struct(a:b: bool)");
+    let codec = cityrp_net::Descriptor::structure([("a:b", cityrp_net::Descriptor::Bool)]);
+    inexact["exact"] = json!({ "it": format!("{}:01", hex::encode(codec.to_bytes().unwrap())) });
+    inexact["migrations"] = json!(["cents"]);
+    for export in [include_str!("data/release/printed/export.jsonl"), &format!("{inexact}\n")] {
+        let database = backend.create();
+        let output = import(&database, export);
+        assert!(output.status.success(), "{output:?}");
+        assert_eq!(export_text(&database), export);
+    }
+}
+
+fn names_bad_lines(backend: Backend) {
+    let (database, good) = (backend.create(), line("good", json!(1), "uinteger(8)"));
+    let with = |field: &str, value| {
+        let mut line = line("bad", json!(1), "uinteger(8)");
+        line[field] = value;
+        line.to_string()
+    };
+    for (bad, words) in [
+        (good.to_string(), "comes twice"),
+        (good.to_string()[..40].into(), "EOF"),
+        (with("vars", json!({ "it": 256 })), "var \"it\": the value is not one of uinteger(8)"),
+        (with("vars", json!({ "other": 1 })), "var \"other\" has no codec"),
+        (with("vars", json!({ "it": 1, "IT": 2 })).replace("IT", "it"), "var \"it\" comes twice"),
+        (with("codecs", json!({ "it": "uinteger(8" })), "the codec cannot be read"),
+        (with("exact", json!({ "it": "0302:02" })), "says otherwise"),
+        (with("key", json!("k".repeat(1025))), "1024 bytes"),
+        (with("migrations", json!(["cents"])), "not those of the first line"),
+        (with("set_asde", json!([])), "unknown field"),
+        (line("bad", json!("long"), "string(2, truncate)").to_string(), "too long"),
+        (line("bad", json!(null), "auto").to_string(), "nil"),
+    ] {
+        let log = failure(import(&database, &format!("{good}\n\n{bad}\n")));
+        assert!(log.contains("stdin:3") && log.contains(words), "{log}");
+    }
+    assert!(failure(import(&database, "")).contains("empty"));
+    assert_eq!(export_text(&database), "");
+}
+
+#[test]
+fn an_export_moves_into_a_file_unchanged() {
+    moves_exports_unchanged(Backend::Sqlite);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_export_moves_into_postgres_unchanged() {
+    moves_exports_unchanged(Backend::Postgres);
+}
+
+#[test]
+fn a_bad_line_is_named_and_a_file_gets_nothing() {
+    names_bad_lines(Backend::Sqlite);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_bad_line_is_named_and_postgres_gets_nothing() {
+    names_bad_lines(Backend::Postgres);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn two_servers_share_players_on_postgres_and_keep_their_own_globals() {
+    let (folder, database) = (city(24), Backend::Postgres.create());
+    let serve = |name: &str| {
+        cityrp(folder.path(), &format!("{} --server-name {name}", SERVE.replace("city.db", database.to_str().unwrap())))
+    };
+    let tax = |tax: u8| json!({ "op": "set", "vars": { "tax": tax } });
+    let first_ops = [
+        tax(1),
+        join(1, "moves"),
+        set(1, json!({ "money": 7 })),
+        json!({ "op": "leave", "slot": 1 }),
+        join(2, "stays"),
+    ];
+    run_server(serve("downtown"), &first_ops, |_| {
+        let log = run_server(
+            serve("docks"),
+            &[tax(2), join(1, "moves"), set(1, json!({ "clan": "reds" })), join(2, "stays")],
+            |_| {},
+        );
+        assert!(log.contains(r#"stdin:4: record "player"/"stays" is live on server "downtown""#), "{log}");
+        assert!(!log.contains("hunter"), "{log}");
+    });
+    let summary = |line| serde_json::from_str(line).map(|record: Json| json!([record["key"], record["vars"]])).unwrap();
+    let expected = json!([["docks", { "tax": 2 }], ["downtown", { "tax": 1 }], ["moves", { "clan": "reds", "money": 7 }], ["stays", {}]]);
+    assert_eq!(export_text(&database).lines().map(summary).collect::<Json>(), expected);
 }

@@ -38,9 +38,12 @@ pub struct Options {
     /// A trace to play in real time: JSON Lines, gzipped if its name ends in .gz
     #[arg(long, requires = "schema")]
     trace: Option<PathBuf>,
-    /// Keep the vars that are declared persist in this file, which is created if need be
+    /// Keep the vars that are declared persist in this file, which is created if need be, or at this postgres:// URL
     #[arg(long, value_name = "DB")]
     store: Option<PathBuf>,
+    /// Tells servers that share a database apart, and is the key under which this one's globals are saved
+    #[arg(long, value_name = "NAME", requires = "store")]
+    server_name: Option<String>,
     /// Reload the schema when it, or a file that it includes, changes
     #[arg(long, requires = "schema")]
     watch: bool,
@@ -94,7 +97,7 @@ impl Service {
         let mut server = Server::with_config(registry.seal()?, ServerConfig::default().session(Session::start()));
         let tcp = TcpServer::bind(&options.listen).with_context(|| format!("cannot listen on {}", options.listen))?;
         let town = options.schema.is_none().then(|| Town::populate(&mut server)).transpose()?;
-        let saves = Saves::open(options.store.as_deref(), &mut server)?;
+        let saves = Saves::open(options.store.as_deref(), options.server_name.as_deref(), &mut server)?;
         let (script, slots) = (Script::new(registry), Slots::default());
         Ok(Self { server, script, tcp, slots, saves, town, watcher, started: Instant::now() })
     }

@@ -1,13 +1,18 @@
 //! `cityrp serve --store`.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use cityrp_net::harness::Op;
-use cityrp_net::{Globals, Player, Server};
-use cityrp_store::{RecordId, Store, StoreError, StoreEvent};
+use cityrp_net::marker::Unchecked;
+use cityrp_net::{Globals, Player, Server, Target};
+use cityrp_store::{RecordId, Store, StoreConfig, StoreError, StoreEvent};
 
 use crate::process::log;
+
+/// Longer than a lease.
+const LONGEST_WAIT: Duration = Duration::from_secs(40);
 
 /// With no store, every call does nothing.
 #[derive(Default)]
@@ -19,17 +24,23 @@ pub(super) struct Saves {
 
 impl Saves {
     /// Loads the globals.
-    pub(super) fn open(path: Option<&Path>, server: &mut Server) -> Result<Self> {
+    pub(super) fn open(path: Option<&Path>, name: Option<&str>, server: &mut Server) -> Result<Self> {
         let Some(path) = path else { return Ok(Self::default()) };
         if !server.schema().vars().iter().any(|var| var.is_persistent()) {
             log("warning: no var is declared persist, so no value will be saved");
         }
-        let mut store = Store::open(path, server)?;
+        let mut store =
+            Store::with_config(path, server, name.into_iter().fold(StoreConfig::default(), StoreConfig::server_name))?;
         for player in server.players().collect::<Vec<_>>() {
             store.unbind(server, player)?;
         }
-        store.bind(server, Globals, RecordId::new("globals", ""))?;
-        store.sync(server)?;
+        match load(&mut store, server, Globals, &RecordId::new("globals", name.unwrap_or_default())) {
+            Err(error) if name.is_none() && error.holder().is_some() => {
+                log(format_args!("warning: {error}, so the globals are not saved here; give each a --server-name"));
+                store.unbind(server, Globals)?;
+            }
+            loaded => loaded?,
+        }
         Ok(Self { store: Some(store), last_failure: None })
     }
 
@@ -45,8 +56,7 @@ impl Saves {
         let (Op::Join { slot: index, .. } | Op::Spawn { entity: index, .. }) = op else { return Ok(()) };
         let (Some(store), Some(entity)) = (&mut self.store, server.entity(*index)) else { return Ok(()) };
         let Some(record) = record else { return Ok(store.unbind(server, entity)?) };
-        store.bind(server, entity, record)?;
-        Ok(store.sync(server)?)
+        Ok(load(store, server, entity, &record)?)
     }
 
     pub(super) fn sync(&mut self, server: &mut Server) -> Result<(), StoreError> {
@@ -54,10 +64,12 @@ impl Saves {
     }
 
     pub(super) fn update(&mut self, server: &mut Server) {
-        for event in self.store.as_mut().map(|store| store.update(server)).unwrap_or_default() {
+        let Some(store) = &mut self.store else { return };
+        for event in store.update(server) {
             match event {
                 StoreEvent::Misfit(misfit) => log(format_args!("warning: {misfit}")),
-                StoreEvent::LoadFailed { record, error, .. } => {
+                // Whoever waited for a record that is live elsewhere has said so.
+                StoreEvent::LoadFailed { record, error, .. } if error.holder().is_none() => {
                     log(format_args!("error: the saved vars of record {record} cannot be set: {error}"));
                 }
                 StoreEvent::SaveFailed(error) if self.last_failure.as_ref() != Some(&error) => {
@@ -68,8 +80,39 @@ impl Saves {
                     log("saving works again");
                     self.last_failure = None;
                 }
+                StoreEvent::SaveDropped { records, error, .. } => {
+                    log(format_args!("error: {error}; the unsaved changes are dropped, in {} records", records.len()));
+                }
+                StoreEvent::Lost { entity, record, error, .. } => {
+                    log(format_args!("error: record {record} is lost, and must be loaded again: {error}"));
+                    // No op can do that for the globals.
+                    if let Some(Err(error)) = entity.is_none().then(|| store.bind(server, Globals, record)) {
+                        log(format_args!("error: {error}"));
+                    }
+                }
                 _ => {}
             }
+        }
+    }
+}
+
+/// It outwaits the lease of a server that has crashed, which may be this one's last run, but no server that is running.
+fn load(
+    store: &mut Store,
+    server: &mut Server,
+    target: impl Target<Unchecked> + Copy,
+    record: &RecordId,
+) -> Result<(), StoreError> {
+    let start = Instant::now();
+    loop {
+        store.bind(server, target, record.clone())?;
+        match store.sync(server) {
+            Err(error)
+                if error.holder().is_some_and(|holder| !holder.is_connected) && start.elapsed() < LONGEST_WAIT =>
+            {
+                log(format_args!("{error}, which has gone; waiting for its lease to lapse"));
+            }
+            loaded => return loaded,
         }
     }
 }
