@@ -64,7 +64,7 @@ impl Schema {
         // Every name was distinct in one of the two schemas, and was looked up in the other.
         let mut bound =
             Self::new(layout, self.lifecycle(), core::mem::take(&mut self.classes), vars).unwrap_or_default();
-        bound.format.id_bits = self.format.id_bits;
+        (bound.format.id_bits, bound.format.features) = (self.format.id_bits, self.format.features);
         bound
     }
 }

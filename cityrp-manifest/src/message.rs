@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::cell::Cell;
 use core::time::Duration;
 
-use cityrp_wire::frame::{Fields, Format, Note, Out, VERSION, read_descriptor, write_descriptor};
+use cityrp_wire::frame::{Features, Fields, Format, Note, Out, VERSION, read_descriptor, write_descriptor};
 use cityrp_wire::{BitStr, BitWriter, Bits, Bytes, DecodeError, Fault, Layout, limits, wrap_user_id};
 
 use crate::var::Declaration;
@@ -17,7 +17,7 @@ const SPARE_FLAGS: u32 = 4;
 const HEADER_SLACK_BYTES: usize = 64;
 
 /// The part of a manifest that belongs to one connection.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub struct Header {
     /// From 1, wrapping past 0.
@@ -49,9 +49,17 @@ impl Schema {
     }
 
     pub fn write_manifest(&self, header: Header, body: BitStr<'_>) -> Bytes {
+        let mut out = self.manifest_header(header, Features::NONE);
+        out.blob(&[]);
+        out.bits(body);
+        out.to_bytes()
+    }
+
+    /// The start of a manifest, up to where it is the same for all clients that have the same features.
+    pub fn manifest_header(&self, header: Header, features: Features) -> Out {
         let (mut out, layout) = (Out::default(), self.layout());
         out.uint(VERSION.into(), 8);
-        out.uint(0, 16);
+        out.uint(features.bits().into(), 16);
         out.uint(header.number.into(), 16);
         out.flag(self.format.external);
         out.uint(self.format.id_bits, 5);
@@ -63,17 +71,24 @@ impl Schema {
         out.wide(header.clock.as_micros().try_into().unwrap_or(u64::MAX));
         out.uint(header.own_index, layout.player_bits());
         out.uint(wrap_user_id(header.own_user_id, layout), layout.user_id_bits());
-        out.blob(&[]);
-        out.bits(body);
-        out.to_bytes()
+        out
     }
 
     /// Reads the bytes of all of a manifest's messages. Offsets count from the start of those bytes.
     pub fn read_manifest(bytes: &[u8], notes: Option<&mut Vec<Note>>) -> Result<(Header, Self), DecodeError> {
+        Self::read_manifest_for(Features::ALL, bytes, notes)
+    }
+
+    /// As `read_manifest`, for a client that has offered only some features.
+    pub fn read_manifest_for(
+        offered: Features,
+        bytes: &[u8],
+        notes: Option<&mut Vec<Note>>,
+    ) -> Result<(Header, Self), DecodeError> {
         let mut fields = Fields::new(bytes, Layout::DEFAULT, notes);
-        let equals = |expected: u32| move |value| (value == expected).then_some(());
-        fields.checked("version", 8, Fault::UnsupportedVersion, equals(VERSION.into()))?;
-        fields.checked("features", 16, Fault::UnsupportedVersion, equals(0))?;
+        fields.checked("version", 8, Fault::UnsupportedVersion, |version| (version == VERSION.into()).then_some(()))?;
+        let is_offered = |bits| (bits as u16 & !offered.bits() == 0).then_some(Features::known(bits as u16));
+        let features = fields.checked("features", 16, Fault::UnsupportedVersion, is_offered)?;
         let number = fields.checked("manifest number", 16, Fault::OutOfRange, |n| (n != 0).then_some(n as u16))?;
         let lifecycle = if fields.flag("external")? { Lifecycle::External } else { Lifecycle::Managed };
         let id_bits =
@@ -98,13 +113,12 @@ impl Schema {
         let vars = (0..count).map(|id| read_var(&mut fields, id, &budget)).collect::<Result<_, _>>()?;
         fields.finish()?;
         let mut schema = Self::new(layout, lifecycle, classes, vars).ok_or(contradiction)?;
-        schema.format.id_bits = id_bits;
+        (schema.format.id_bits, schema.format.features) = (id_bits, features);
         Ok((Header { number, session, clock, own_index, own_user_id }, schema))
     }
 
     pub(crate) fn fits_a_manifest(&self) -> bool {
-        let header =
-            Header { number: 1, session: Session::default(), clock: Duration::ZERO, own_index: 1, own_user_id: 0 };
+        let header = Header { number: 1, own_index: 1, ..Header::default() };
         let bytes = self.write_manifest(header, self.manifest_body().as_bit_str());
         bytes.len() + HEADER_SLACK_BYTES <= limits::MANIFEST_BYTES && Self::read_manifest(&bytes, None).is_ok()
     }

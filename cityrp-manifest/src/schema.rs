@@ -41,7 +41,7 @@ impl Schema {
         };
         let sent: Vec<_> = vars.iter().filter(|var| var.id().is_some()).map(var_format).collect();
         let (id_bits, external) = (Format::id_bits_for(sent.len()), lifecycle == Lifecycle::External);
-        let format = Format { layout, external, id_bits, class_count: classes.len(), vars: sent };
+        let format = Format { layout, external, id_bits, class_count: classes.len(), vars: sent, ..Format::default() };
         (slots.len() == vars.len()).then_some(Self { vars, classes, format, warnings: Vec::new(), quick_slots, slots })
     }
 

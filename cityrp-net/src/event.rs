@@ -1,7 +1,5 @@
 //! What both sides report to their host: changes, and events or commands that arrive.
 
-use alloc::collections::VecDeque;
-
 use cityrp_wire::BitStr;
 
 use crate::world::Payload;
@@ -30,7 +28,7 @@ macro_rules! subject {
 
         /// The entity that the var is on, if that is a player.
         pub fn player(&self) -> Option<Player> {
-            self.entity.filter(|entity| self.var.layout().is_player(entity.index)).map(Player)
+            self.entity?.as_player(self.var.layout())
         }
     };
 }
@@ -38,14 +36,36 @@ macro_rules! subject {
 /// What a var reads as has changed. Only vars declared `on_change` report this.
 #[derive(Clone, Debug)]
 pub struct Change {
-    pub(crate) var: Var,
-    pub(crate) entity: Option<Entity>,
-    pub(crate) new: Option<Payload>,
-    pub(crate) old: Option<Payload>,
-    pub(crate) predicted: bool,
+    var: Var,
+    /// The var as it was, which is another after a reload.
+    old_var: Var,
+    entity: Option<Entity>,
+    new: Option<Payload>,
+    old: Option<Payload>,
+    predicted: bool,
 }
 
 impl Change {
+    /// `None` if the two read alike.
+    pub(crate) fn between(
+        entity: Option<Entity>,
+        (old_var, old): (&Var, Option<Payload>),
+        (var, new): (&Var, Option<Payload>),
+    ) -> Option<Self> {
+        let (before, after) = (Payload::or_default(old.as_ref(), old_var), Payload::or_default(new.as_ref(), var));
+        let is_alike = match (before, after) {
+            (Some(before), Some(after)) if old_var.fingerprint() != var.fingerprint() => {
+                (old_var.decode(before.0), before.1) == (var.decode(after.0), after.1)
+            }
+            _ => before == after,
+        };
+        (!is_alike).then(|| Self { var: var.clone(), old_var: old_var.clone(), entity, new, old, predicted: false })
+    }
+
+    pub(crate) fn predicted(self, predicted: bool) -> Self {
+        Self { predicted, ..self }
+    }
+
     subject!();
 
     /// The new value and the old, if this is about the var of `key` and they are of its type.
@@ -53,21 +73,21 @@ impl Change {
     /// An unset var reads as its default, or else as `None`.
     #[allow(clippy::type_complexity)]
     pub fn get<K: VarKey>(&self, key: K) -> Option<(Option<K::Value>, Option<K::Value>)> {
-        let read = |payload: &Option<Payload>| match Payload::or_default(payload.as_ref(), &self.var) {
-            Some((bits, referent)) => key.read(&self.var, bits, |_| referent).ok(),
+        let read = |var: &Var, payload: &Option<Payload>| match Payload::or_default(payload.as_ref(), var) {
+            Some((bits, referent)) => key.read(var, bits, |_| referent).ok(),
             None => Some(None),
         };
-        self.is(key).then(|| read(&self.new).zip(read(&self.old)))?
+        self.is(key).then(|| read(&self.var, &self.new).zip(read(&self.old_var, &self.old)))?
     }
 
-    /// The new value. A reference is its bare index.
+    /// The new value. A reference is its bare index, or nil while it does not resolve.
     pub fn new_value(&self) -> Value {
         dynamic(&self.var, Payload::or_default(self.new.as_ref(), &self.var).map(|(bits, _)| bits))
     }
 
-    /// The old value. A reference is its bare index.
+    /// The old value, in the same form.
     pub fn old_value(&self) -> Value {
-        dynamic(&self.var, Payload::or_default(self.old.as_ref(), &self.var).map(|(bits, _)| bits))
+        dynamic(&self.old_var, Payload::or_default(self.old.as_ref(), &self.old_var).map(|(bits, _)| bits))
     }
 
     /// Whether this client made the change itself, and the server has yet to decide.
@@ -75,20 +95,28 @@ impl Change {
         self.predicted
     }
 
-    pub(crate) fn weight(&self) -> usize {
-        Payload::weight(self.new.as_ref()) + Payload::weight(self.old.as_ref())
+    pub(crate) fn heap_bytes(&self) -> usize {
+        Payload::heap_bytes(self.new.as_ref()) + Payload::heap_bytes(self.old.as_ref())
     }
 }
 
 /// An event from the server, or a command from a client, which is then its [`player`](Self::player).
 #[derive(Clone, Debug)]
 pub struct Notice {
-    pub(crate) var: Var,
-    pub(crate) entity: Option<Entity>,
-    pub(crate) value: Option<Payload>,
+    var: Var,
+    entity: Option<Entity>,
+    value: Option<Payload>,
 }
 
 impl Notice {
+    pub(crate) fn new(var: &Var, entity: Option<Entity>, value: Option<Payload>) -> Self {
+        Self { var: var.clone(), entity, value }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        Payload::heap_bytes(self.value.as_ref())
+    }
+
     subject!();
 
     /// What it carries, if this is about the var of `key` and it carries a value of that type.
@@ -102,40 +130,5 @@ impl Notice {
     /// What it carries. A reference is its bare index.
     pub fn value(&self) -> Value {
         dynamic(&self.var, self.value.as_ref().map(|value| value.bits.as_bit_str()))
-    }
-}
-
-/// Events that wait for the host. If it never polls, the oldest go.
-#[derive(Debug)]
-pub(crate) struct EventQueue<E> {
-    events: VecDeque<(E, usize)>,
-    bytes: usize,
-    most_bytes: usize,
-    pub(crate) dropped: u64,
-}
-
-impl<E> EventQueue<E> {
-    pub(crate) fn new(most_bytes: usize) -> Self {
-        Self { events: VecDeque::new(), bytes: 0, most_bytes, dropped: 0 }
-    }
-
-    pub(crate) fn push(&mut self, event: E) {
-        self.push_weighing(event, 0);
-    }
-
-    /// `extra_bytes` is what the event holds beyond its own size.
-    pub(crate) fn push_weighing(&mut self, event: E, extra_bytes: usize) {
-        let bytes = size_of::<(E, usize)>() + extra_bytes;
-        while self.bytes + bytes > self.most_bytes && self.pop().is_some() {
-            self.dropped += 1;
-        }
-        self.bytes += bytes;
-        self.events.push_back((event, bytes));
-    }
-
-    pub(crate) fn pop(&mut self) -> Option<E> {
-        let (event, bytes) = self.events.pop_front()?;
-        self.bytes -= bytes;
-        Some(event)
     }
 }

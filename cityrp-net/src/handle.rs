@@ -4,7 +4,7 @@ use cityrp_manifest::__private::KeyCodec;
 use cityrp_manifest::VarValue;
 use cityrp_manifest::marker::{OnEntity, OnGlobals, OnPlayer, Unchecked};
 use cityrp_wire::frame::Place;
-use cityrp_wire::{Descriptor, EntityRef, PlayerRef, Value};
+use cityrp_wire::{Descriptor, EntityRef, Layout, PlayerRef, Value};
 
 /// An entity, on the server or the client that gave out the handle. Once the entity is gone the handle is stale,
 /// whoever takes its index next.
@@ -34,6 +34,15 @@ impl Entity {
 
     pub(crate) const fn place(self) -> Place {
         Place::entity(self.index)
+    }
+
+    pub(crate) fn as_player(self, layout: Layout) -> Option<Player> {
+        layout.is_player(self.index).then_some(Player(self))
+    }
+
+    /// Whether it came before `generation` was given out. Generations wrap.
+    pub(crate) fn is_older_than(self, generation: u32) -> bool {
+        (self.generation.wrapping_sub(generation) as i32) < 0
     }
 }
 

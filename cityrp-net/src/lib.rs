@@ -42,6 +42,8 @@ mod handle;
 #[cfg(feature = "harness")]
 pub mod harness;
 mod netvars;
+mod places;
+mod queue;
 mod server;
 mod world;
 
@@ -56,6 +58,8 @@ pub use cityrp_manifest::{
 pub use cityrp_wire as wire;
 #[doc(inline)]
 pub use cityrp_wire::__private::Codec;
+#[doc(inline)]
+pub use cityrp_wire::frame::{Features, Tick, UnknownFeature};
 pub use cityrp_wire::{
     Angle, Bytes, Color, CustomCodec, Descriptor, EntityRef, Layout, Normal, PlayerRef, Table, Value, Vector,
 };
@@ -66,7 +70,8 @@ pub use goodbye::{Goodbye, GoodbyeReason};
 pub use handle::{Entity, Globals, Me, Player, Target};
 pub use netvars::{NetVars, Outcome, Setter};
 pub use server::{
-    ConnectionInfo, DebounceWindow, DroppedValue, Host, Query, ReloadError, Server, ServerConfig, ServerEvent, Verdict,
+    ConnectionInfo, DebounceWindow, DroppedValue, Host, Query, ReloadError, Saving, Server, ServerConfig, ServerEvent,
+    Verdict,
 };
 pub use world::World;
 

@@ -65,7 +65,7 @@ impl<'a> Steps<'a> {
                 let vars = Some(Entries { steps: self, items: entries });
                 Step { op, entity: place.index(), vars, ..Step::default() }
             }
-            Item::Entry { .. } | Item::Event { .. } => return None,
+            Item::Entry { .. } | Item::Event { .. } | Item::Stamp(_) => return None,
         })
     }
 

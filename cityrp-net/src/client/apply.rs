@@ -2,12 +2,17 @@
 
 use alloc::vec::Vec;
 
-use cityrp_wire::frame::{Creation, Item, Place, Span};
+use cityrp_wire::frame::{Creation, Item, Place, Span, Stamp};
 use cityrp_wire::{BitStr, BitWriter};
 
 use super::{Client, ClientEvent};
-use crate::world::{Payload, Writer};
-use crate::{Entity, Notice, Var, World};
+use crate::world::Writer;
+use crate::{Entity, Notice, PeerError, Schema, Var};
+
+/// A group of more entries than this gets room for all of them first.
+const FEW_ENTRIES: usize = 16;
+/// The steps of a usual message take less, and count against no limit.
+const FREE_STEP_BYTES: usize = 64 << 10;
 
 /// Copies a value out of its message, so that it starts on a byte boundary.
 #[inline(always)]
@@ -17,11 +22,20 @@ pub(super) fn extract<'s>(message: &[u8], span: Option<Span>, scratch: &'s mut W
     Some(scratch.as_bit_str())
 }
 
+fn set_slot(item: &Item) -> Option<u16> {
+    if let Item::Entry { id, value: Some(_) } = *item { Some(id) } else { None }
+}
+
 impl Client {
-    pub(super) fn apply(&mut self, message: &[u8], mut items: &[Item]) {
+    /// Stops part of the way if the state outgrows its limit.
+    pub(super) fn apply(&mut self, message: &[u8], items: &Vec<Item>) -> Result<(), PeerError> {
+        let step_bytes = (items.capacity() * size_of::<Item>()).saturating_sub(FREE_STEP_BYTES);
+        let most_bytes = self.config.state_bytes.saturating_sub(step_bytes.min(self.config.state_bytes / 2));
         let spare = BitWriter::growing().with_layout(self.scratch.layout());
-        let mut scratch = core::mem::replace(&mut self.scratch, spare);
-        while let [item, rest @ ..] = items {
+        let (mut scratch, mut items) = (core::mem::replace(&mut self.scratch, spare), &items[..]);
+        while let [item, rest @ ..] = items
+            && self.world.store().bytes() <= most_bytes
+        {
             let entries;
             (entries, items) = rest.split_at(
                 rest.iter().take_while(|item| matches!(item, Item::Entry { .. } | Item::Event { .. })).count(),
@@ -35,10 +49,24 @@ impl Client {
                 Item::Group { place, user_id, complete } => {
                     self.defer(place, user_id, complete, message, entries, &mut scratch)
                 }
-                Item::Entry { .. } | Item::Event { .. } => {}
+                Item::Entry { .. } | Item::Event { .. } | Item::Stamp(_) => {}
             }
         }
         self.scratch = scratch;
+        self.tidy();
+        let fits = items.is_empty() && self.world.store().bytes() <= self.config.state_bytes;
+        if fits { Ok(()) } else { Err(PeerError::StateTooLarge) }
+    }
+
+    /// Reports the end of a flush, if this message is that.
+    pub(super) fn take_stamp(&mut self, message: &[u8], items: &[Item]) {
+        if let Some(&Item::Stamp(span)) = items.last()
+            && let Some(stamp) = Stamp::at(message, span)
+        {
+            let tick = self.stamps.advance(stamp);
+            self.last_tick = Some(tick);
+            self.report(ClientEvent::Tick(tick));
+        }
     }
 
     #[inline(always)]
@@ -50,17 +78,16 @@ impl Client {
         mut entries: &[Item],
         scratch: &mut Writer,
     ) {
-        if complete {
-            let is_empty = self.world.store.row_mut(place).cells.is_empty();
-            if !is_empty {
-                let id_of = |item: &Item| if let Item::Entry { id, .. } = *item { id } else { 0 };
-                self.clear_where(place, |slot| entries.binary_search_by_key(&slot, id_of).is_err());
-            }
-            let cells = &mut self.world.store.row_mut(place).cells;
-            cells.reserve_exact(entries.len().saturating_sub(cells.len()));
-            if is_empty && !self.config.report_all_changes && self.world.overlay.is_empty() {
-                entries = &entries[self.fill(place, message, entries)..];
-            }
+        let is_empty = !self.world.store().row(place).is_some_and(|row| row.has_cells());
+        if complete && (!is_empty || !self.covers.is_empty()) {
+            let id_of = |item: &Item| if let Item::Entry { id, .. } = *item { id } else { 0 };
+            self.clear_where(place, |slot| entries.binary_search_by_key(&slot, id_of).is_err());
+        }
+        if is_empty && !self.config.report_all_changes && self.covers.is_empty() {
+            entries = &entries[self.fill(place, message, entries)..];
+        }
+        if entries.len() > FEW_ENTRIES {
+            self.world.make_room(place, entries.iter().filter_map(set_slot));
         }
         for entry in entries {
             match *entry {
@@ -77,82 +104,106 @@ impl Client {
     /// Stores the leading entries that need no more than a copy, in an empty row. Returns how many there were.
     #[inline(never)]
     fn fill(&mut self, place: Place, message: &[u8], entries: &[Item]) -> usize {
-        let vars = self.world.schema.vars();
+        if entries.first().and_then(set_slot).is_none() {
+            return 0;
+        }
         let is_simple = |var: &Var| !var.reports_changes() && !var.is_reference();
-        let values = entries.iter().map_while(|entry| match *entry {
-            Item::Entry { id, value: Some(span) } if is_simple(&vars[usize::from(id)]) => {
-                Some((id, span.short_bits(message)?))
-            }
-            _ => None,
+        // The rest may be clears, and then the room is given back.
+        let filled = self.world.fill(place, entries.len(), |schema: &Schema| {
+            entries.iter().map_while(move |entry| match *entry {
+                Item::Entry { id, value: Some(span) } if is_simple(&schema.vars()[usize::from(id)]) => {
+                    Some((id, span.short_bits(message)?))
+                }
+                _ => None,
+            })
         });
-        self.world.store.fill(place, values)
+        self.untidy.extend((filled < entries.len()).then_some(place));
+        filled
     }
 
+    /// Takes it from the server that some vars of a place are unset.
     pub(super) fn clear_where(&mut self, place: Place, is_cleared: impl Fn(u16) -> bool) {
-        let slots = self.store.row(place).into_iter().flat_map(|row| row.values()).map(|(slot, _)| slot);
-        let cleared: Vec<u16> = slots.filter(|&slot| is_cleared(slot)).collect();
-        cleared.into_iter().rev().for_each(|slot| self.confirm(place, slot, None));
+        let shown = self.store().row(place).into_iter().flat_map(|row| row.values()).map(|(slot, _)| slot);
+        let cleared: Vec<u16> = shown.chain(self.covers.slots_on(place)).filter(|&slot| is_cleared(slot)).collect();
+        cleared.into_iter().for_each(|slot| self.confirm(place, slot, None));
     }
 
-    /// Stores a value from the server.
+    /// Takes a value from the server.
     #[inline(always)]
     pub(super) fn confirm(&mut self, place: Place, slot: u16, value: Option<BitStr<'_>>) {
-        let var = &self.world.schema.vars()[usize::from(slot)];
-        if self.config.report_all_changes || var.reports_changes() || !self.world.overlay.is_empty() {
-            return self.confirm_with_care(place, slot, value);
+        if self.covers.is_empty() || self.covers.confirm(place, slot, value) {
+            self.show(place, slot, value, false);
         }
-        self.world.store.put(place, var, value, |_| {});
     }
 
-    /// A value that differs from the last one ends a prediction. A claim stands until it is settled.
-    #[inline(never)]
-    fn confirm_with_care(&mut self, place: Place, slot: u16, value: Option<BitStr<'_>>) {
-        let differs = self.store.row(place).and_then(|row| row.get(slot)) != value;
-        let ends_prediction = differs && self.is_own(Some(place)) && self.writes.end_prediction(slot);
-        self.change(Some(place), slot, false, |world| {
-            world.store.put(place, &world.schema.vars()[usize::from(slot)], value, |_| {});
-            if ends_prediction {
-                world.overlay.remove(&slot);
-            }
-        });
+    /// Has a var read as `value`, and reports that if the host wants to hear of it.
+    #[inline(always)]
+    pub(super) fn show(&mut self, place: Place, slot: u16, value: Option<BitStr<'_>>, is_predicted: bool) {
+        if value.is_none() && self.untidy.last() != Some(&place) {
+            self.untidy.push(place);
+        }
+        if self.reports(slot) {
+            self.observe(&[(place, slot)], is_predicted, |world| _ = world.put(place, slot, value, |_| {}));
+        } else {
+            self.world.put(place, slot, value, |_| {});
+        }
     }
 
-    /// Runs `mutate`, and reports the change that it makes to a var if the host wants to hear of it.
-    pub(super) fn change(&mut self, place: Option<Place>, slot: u16, predicted: bool, mutate: impl FnOnce(&mut World)) {
-        if !self.config.report_all_changes && !self.var(slot).reports_changes() {
-            return mutate(&mut self.world);
-        }
-        if let Some(mut change) = self.world.observe(place, slot, mutate) {
-            change.predicted = predicted;
-            let weight = change.weight();
-            self.events.push_weighing(ClientEvent::Changed(change), weight);
+    /// Drops the cells that were cleared. Every public call that can clear one ends with it.
+    #[inline]
+    pub(super) fn tidy(&mut self) {
+        if !self.untidy.is_empty() {
+            self.untidy.sort_unstable();
+            self.untidy.dedup();
+            self.untidy.drain(..).for_each(|place| self.world.tidy(place));
+            self.untidy.shrink_to(FREE_STEP_BYTES / size_of::<Place>());
         }
     }
 
     pub(super) fn announce(&mut self, place: Place, slot: u16, value: Option<BitStr<'_>>) {
-        let (var, entity) = (self.var(slot), self.store.row(place).and_then(|row| row.entity(place)));
-        let notice = Notice { value: self.capture(var, value), var: var.clone(), entity };
-        let weight = Payload::weight(notice.value.as_ref());
-        self.events.push_weighing(ClientEvent::Event(notice), weight);
+        let var = self.var(slot);
+        self.report(ClientEvent::Event(Notice::new(var, self.store().entity(place), self.capture(var, value))));
     }
 
     /// Adds an entity, in place of any that is there.
     pub(super) fn occupy(&mut self, creation: Creation) -> Entity {
-        self.vacate(creation.place);
-        let entity = self.world.store.occupy(creation);
-        self.events.push(ClientEvent::Spawned(entity));
+        let place = creation.place;
+        self.vacate(place);
+        let entity = self.world.occupy(creation);
+        self.report(ClientEvent::Spawned(entity));
+        self.world.set_referable(place, false);
+        self.set_referable(place, self.is_in_step(place));
         entity
     }
 
     pub(super) fn vacate(&mut self, place: Place) {
-        if let Some(entity) = self.store.row(place).and_then(|row| row.entity(place)) {
-            self.world.store.vacate(place, self.world.schema.vars());
-            self.events.push(ClientEvent::Despawned(entity));
+        let Some(entity) = self.store().entity(place) else { return };
+        self.set_referable(place, false);
+        self.covers.drop_on(place);
+        let remains = self.world.vacate(place);
+        self.report_departure(entity, remains);
+    }
+
+    /// Says whether references to an occupied place resolve, and reports those that read differently for it.
+    #[inline]
+    pub(super) fn set_referable(&mut self, place: Place, is_referable: bool) {
+        let mut holders = Vec::new();
+        if self.store().has_references() {
+            holders.extend(self.store().references_to(place).filter(|&(_, slot)| self.reports(slot)));
+        }
+        match holders.is_empty() {
+            true => self.world.set_referable(place, is_referable),
+            false => self.observe(&holders, false, |world| world.set_referable(place, is_referable)),
+        }
+        if !self.covers.is_empty() {
+            self.show_covers_that_refer_to(place);
         }
     }
 
-    /// The server clears these too, but a client that is out of range would not hear of it.
+    /// The server clears these too, but says nothing of it.
     pub(super) fn clear_references_to(&mut self, place: Place) {
-        self.store.references_to(place).into_iter().for_each(|(holder, slot)| self.confirm(holder, slot, None));
+        let shown = self.store().references_to(place).filter(|&(holder, slot)| !self.covers.contains(holder, slot));
+        let holders: Vec<_> = shown.chain(self.covers.hiding_references_to(place, &self.world)).collect();
+        holders.into_iter().for_each(|(holder, slot)| self.confirm(holder, slot, None));
     }
 }

@@ -2,9 +2,12 @@
 
 use core::time::Duration;
 
+use crate::Features;
+
 /// The limits of a [`Client`](crate::Client). Start from the default and chain what you change.
 #[derive(Clone, Debug)]
 pub struct ClientConfig {
+    pub(super) features: Features,
     pub(super) report_all_changes: bool,
     pub(super) without_engine: bool,
     pub(super) prediction_timeout: Duration,
@@ -17,6 +20,7 @@ pub struct ClientConfig {
 impl Default for ClientConfig {
     fn default() -> Self {
         Self {
+            features: Features::NONE,
             report_all_changes: false,
             without_engine: false,
             prediction_timeout: Duration::from_secs(2),
@@ -30,6 +34,8 @@ impl Default for ClientConfig {
 
 impl ClientConfig {
     crate::setters! {
+        /// The optional parts of the format to offer the server, none by default.
+        features: Features,
         /// Whether every var reports its changes, and not just those that this client declares `on_change`.
         report_all_changes: bool,
         /// Whether to take entities from the server's messages even under the external lifecycle, as a tool must.

@@ -1,12 +1,7 @@
 //! The gate in front of the apply path. Nothing else on a client asks which lifecycle it is under.
 //!
 //! Under the external lifecycle an engine adds and removes entities, earlier or later than the messages that speak of
-//! them. Values for an entity that is not here yet wait in a buffer. Losing them costs only time, since each entity
-//! that appears is asked for.
-
-use alloc::collections::{BTreeMap, BTreeSet};
-use alloc::vec::Vec;
-use core::time::Duration;
+//! them. Values for an entity that is not here yet wait in a buffer.
 
 use cityrp_wire::frame::{Creation, Item, Place};
 use cityrp_wire::{Bits, limits, wrap_user_id};
@@ -15,100 +10,6 @@ use super::Client;
 use super::apply::extract;
 use crate::world::{Writer, referent};
 use crate::{Entity, Layout, LifecycleError, Player};
-
-/// About what a buffer, or a value in one, takes besides its bits.
-const OVERHEAD_BYTES: usize = 128;
-
-#[derive(Debug, Default)]
-struct Buffer {
-    user_id: Option<u32>,
-    /// Set at the first flush after it was made.
-    expires: Option<Duration>,
-    /// Each with the place that it refers to, if it is a reference.
-    values: BTreeMap<u16, (Bits, Option<Place>)>,
-    events: Vec<(u16, Option<Bits>)>,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Pending {
-    buffers: BTreeMap<Place, Buffer>,
-    /// Referent, holder and slot, as in the store.
-    references: BTreeSet<(Place, Place, u16)>,
-    bytes: usize,
-}
-
-fn weight(bits: Option<&Bits>) -> usize {
-    OVERHEAD_BYTES + bits.map_or(0, |bits| bits.as_bit_str().len() / 8)
-}
-
-impl Pending {
-    /// The buffer for this occupant of `place`. Messages are in order, so one for another player is out of date.
-    fn open(&mut self, place: Place, user_id: Option<u32>) {
-        if self.buffers.get(&place).is_none_or(|buffer| buffer.user_id != user_id) {
-            self.take(place);
-            self.buffers.insert(place, Buffer { user_id, ..Buffer::default() });
-            self.bytes += OVERHEAD_BYTES;
-        }
-    }
-
-    fn take(&mut self, place: Place) -> Option<Buffer> {
-        let buffer = self.buffers.remove(&place)?;
-        buffer.values.iter().for_each(|(&slot, value)| self.release(place, slot, value));
-        self.bytes -= OVERHEAD_BYTES + buffer.events.iter().map(|(_, bits)| weight(bits.as_ref())).sum::<usize>();
-        Some(buffer)
-    }
-
-    fn release(&mut self, place: Place, slot: u16, (bits, referent): &(Bits, Option<Place>)) {
-        self.bytes -= weight(Some(bits));
-        if let Some(referent) = *referent {
-            self.references.remove(&(referent, place, slot));
-        }
-    }
-
-    fn put(&mut self, place: Place, slot: u16, value: Option<(Bits, Option<Place>)>) {
-        if let Some(old) = self.buffers.get_mut(&place).and_then(|buffer| buffer.values.remove(&slot)) {
-            self.release(place, slot, &old);
-        }
-        if let Some((buffer, value)) = self.buffers.get_mut(&place).zip(value) {
-            self.bytes += weight(Some(&value.0));
-            self.references.extend(value.1.map(|referent| (referent, place, slot)));
-            buffer.values.insert(slot, value);
-        }
-    }
-
-    fn clear_values(&mut self, place: Place) {
-        let values = self.buffers.get_mut(&place).map(|buffer| core::mem::take(&mut buffer.values));
-        values.iter().flatten().for_each(|(&slot, value)| self.release(place, slot, value));
-    }
-
-    fn push_event(&mut self, place: Place, slot: u16, bits: Option<Bits>) {
-        if let Some(buffer) = self.buffers.get_mut(&place) {
-            self.bytes += weight(bits.as_ref());
-            buffer.events.push((slot, bits));
-        }
-    }
-
-    fn forget(&mut self, place: Place) {
-        self.take(place);
-        while let Some(&(_, holder, slot)) =
-            self.references.range((place, Place(0), 0)..).next().filter(|to| to.0 == place)
-        {
-            self.put(holder, slot, None);
-        }
-    }
-
-    pub(super) fn expire(&mut self, now: Duration, ttl: Duration) {
-        let mut expired = Vec::new();
-        for (&place, buffer) in &mut self.buffers {
-            expired.extend((now >= *buffer.expires.get_or_insert(now.saturating_add(ttl))).then_some(place));
-        }
-        expired.into_iter().for_each(|place| drop(self.take(place)));
-    }
-
-    pub(super) fn next_due(&self, now: Duration) -> Option<Duration> {
-        self.buffers.values().map(|buffer| buffer.expires.unwrap_or(now)).min()
-    }
-}
 
 impl Client {
     /// Under the external lifecycle, says that the engine has created an entity. Its state is asked for.
@@ -138,20 +39,22 @@ impl Client {
     /// Under the external lifecycle, says that the engine has removed an entity or a player.
     pub fn despawn(&mut self, entity: impl Into<Entity>) -> Result<(), LifecycleError> {
         let entity = entity.into();
-        if self.is_managed() || self.is_own(Some(entity.place())) {
+        if self.is_managed() || entity.place() == self.own_place() {
             return Err(LifecycleError::Managed);
         }
-        self.contains(entity).then(|| self.vacate(entity.place())).ok_or(LifecycleError::StaleHandle)
+        self.contains(entity).then(|| self.vacate(entity.place())).ok_or(LifecycleError::StaleHandle)?;
+        self.tidy();
+        Ok(())
     }
 
     /// About how much memory is taken by values that wait for the engine to announce their entity.
     pub fn pending_bytes(&self) -> usize {
-        self.pending.bytes
+        self.pending.bytes()
     }
 
     /// Before the manifest the lifecycle is unknown, and the engine gets the benefit of the doubt.
     fn is_managed(&self) -> bool {
-        self.me().is_some() && self.world.streamed_users.is_none()
+        self.me().is_some() && self.streamed_users.is_none()
     }
 
     fn known_layout(&self) -> Option<Layout> {
@@ -166,38 +69,62 @@ impl Client {
         if index >> self.known_layout().map_or(limits::ENTITY_BITS, Layout::entity_bits) != 0 {
             return Err(LifecycleError::NotAnEntityIndex(index));
         }
-        if self.store.row(place).is_some() {
+        if self.store().row(place).is_some() {
             return Err(LifecycleError::Taken(index));
         }
         let entity = self.occupy(Creation { place, user_id: user_id.unwrap_or_default(), class: 0 });
         self.requests.insert(index);
         let user_id = user_id.map(|user_id| wrap_user_id(user_id, self.schema().layout()));
-        if self.pending.buffers.get(&place).is_some_and(|buffer| buffer.user_id == user_id) {
-            let Buffer { values, events, .. } = self.pending.take(place).unwrap_or_default();
-            values.iter().for_each(|(&slot, (bits, _))| self.confirm(place, slot, Some(bits.as_bit_str())));
+        if self.pending.is_for(place, user_id) {
+            let (values, events) = self.pending.take(place);
+            values.iter().for_each(|(slot, bits)| self.confirm(place, *slot, bits.as_ref().map(Bits::as_bit_str)));
             events.iter().for_each(|(slot, bits)| self.announce(place, *slot, bits.as_ref().map(Bits::as_bit_str)));
         }
+        self.tidy();
         Ok(entity)
     }
 
-    pub(super) fn take_creation(&mut self, creation: Creation) {
-        let (place, layout) = (creation.place, self.schema().layout());
-        if self.is_own(Some(place)) {
-            return;
+    /// Whether the messages mean the entity that is at `place`. An engine's snapshot can put the next player in a slot
+    /// while they still speak of the last, or the other way round.
+    #[inline]
+    pub(super) fn is_in_step(&self, place: Place) -> bool {
+        let layout = self.schema().layout();
+        let Some(users) = self.streamed_users.as_ref().filter(|_| place.is_player(layout)) else { return true };
+        users.get(&place).copied() == self.store().row(place).map(|row| wrap_user_id(row.user_id(), layout))
+    }
+
+    /// Notes whom the messages have in a player's slot.
+    pub(super) fn stream_user(&mut self, place: Place, user_id: Option<u32>) {
+        let Some(users) = &mut self.streamed_users else { return };
+        let last = match user_id {
+            Some(user_id) => users.insert(place, user_id),
+            None => users.remove(&place),
+        };
+        if last != user_id && self.store().row(place).is_some() {
+            self.set_referable(place, self.is_in_step(place));
         }
-        match &mut self.world.streamed_users {
-            Some(users) => users.extend(place.is_player(layout).then_some((place, creation.user_id))),
+    }
+
+    pub(super) fn take_creation(&mut self, creation: Creation) {
+        match self.streamed_users {
+            _ if creation.place == self.own_place() => {}
             None => _ = self.occupy(creation),
+            Some(_) if creation.place.is_player(self.schema().layout()) => {
+                self.stream_user(creation.place, Some(creation.user_id))
+            }
+            Some(_) => {}
         }
     }
 
     pub(super) fn take_removal(&mut self, place: Place) {
-        if self.is_own(Some(place)) {
+        if place == self.own_place() {
             return;
         }
         self.clear_references_to(place);
-        let Some(users) = &mut self.world.streamed_users else { return self.vacate(place) };
-        users.remove(&place);
+        if self.streamed_users.is_none() {
+            return self.vacate(place);
+        }
+        self.stream_user(place, None);
         // The next occupant's values come after this message, so whichever the engine shows, these are not its own.
         self.clear_where(place, |_| true);
         self.pending.forget(place);
@@ -207,9 +134,9 @@ impl Client {
     /// wrap, once a slot has stood empty for long.
     #[inline(always)]
     pub(super) fn admits(&mut self, place: Place, user_id: Option<u32>) -> bool {
-        let Some(user_id) = user_id else { return self.store.row(place).is_some() };
-        self.world.streamed_users.iter_mut().for_each(|users| users.extend([(place, user_id)]));
-        self.store.row(place).is_some_and(|row| wrap_user_id(row.user_id, self.schema().layout()) == user_id)
+        let Some(user_id) = user_id else { return self.store().row(place).is_some() };
+        self.stream_user(place, Some(user_id));
+        self.store().row(place).is_some_and(|row| wrap_user_id(row.user_id(), self.schema().layout()) == user_id)
     }
 
     /// Buffers a group that was not admitted.
@@ -224,10 +151,12 @@ impl Client {
     ) {
         self.pending.open(place, user_id);
         if complete {
-            self.pending.clear_values(place);
+            self.pending.take_values(place);
         }
+        let most_bytes = if self.is_managed() { 0 } else { self.config.pending_bytes };
         for entry in entries {
             match *entry {
+                _ if self.pending.bytes() > most_bytes => break,
                 Item::Entry { id, value } => {
                     let value =
                         extract(message, value, scratch).map(|bits| (bits.into(), referent(self.world.var(id), bits)));
@@ -239,7 +168,7 @@ impl Client {
                 _ => {}
             }
         }
-        if self.is_managed() || self.pending.bytes > self.config.pending_bytes {
+        if self.pending.bytes() > most_bytes {
             self.pending.take(place);
             self.ignored += 1;
         }

@@ -3,7 +3,7 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
-use cityrp_wire::frame::{self, Creation, Place, VERSION};
+use cityrp_wire::frame::{self, Creation, Place, StampClock, VERSION};
 use cityrp_wire::{BitWriter, DecodeError, Fault, limits, wrap_user_id};
 
 use super::{Client, ClientEvent, Phase};
@@ -41,13 +41,19 @@ impl Client {
     pub fn reconnect(&mut self) {
         self.outbox.clear();
         self.manifest_bytes = Vec::new();
-        self.drop_world(false);
+        self.drop_held_commands();
+        let (before, mut covers) = (self.snapshot(), self.lift_covers());
+        covers.retain(|(place, ..)| place.is_none());
+        self.drop_world(|_| true);
+        self.restore_covers(covers, None);
+        self.report_changes_since(before);
+        self.tidy();
         self.phase = Phase::Announced;
         self.send_sync(0);
     }
 
     pub(super) fn send_sync(&mut self, manifest: u16) {
-        self.outbox.push_back(frame::Sync { version: VERSION, features: 0, manifest }.write());
+        self.outbox.push_back(frame::Sync { version: VERSION, features: self.offered.bits(), manifest }.write());
     }
 
     pub(super) fn take_manifest_part(&mut self, part: &[u8], last: bool) -> Result<(), PeerError> {
@@ -60,7 +66,8 @@ impl Client {
             return Ok(());
         }
         let (header, schema) =
-            Schema::read_manifest(&core::mem::take(&mut self.manifest_bytes), None).map_err(malformed)?;
+            Schema::read_manifest_for(self.offered, &core::mem::take(&mut self.manifest_bytes), None)
+                .map_err(malformed)?;
         let continuity = Continuity::between(self.last_session, header.session);
         let is_reload = self.is_ready() && continuity == Continuity::SameWorld;
         let fixed = |schema: &Schema| (schema.layout(), schema.lifecycle());
@@ -70,49 +77,57 @@ impl Client {
             return Err(malformed(DecodeError::new(Fault::BadManifest, 0)));
         }
 
-        let is_external = schema.lifecycle() == Lifecycle::External && !self.config.without_engine;
+        let (before, mut covers) = (self.snapshot(), self.lift_covers());
         if !is_reload {
+            let is_same_world = matches!(continuity, Continuity::First | Continuity::SameWorld);
+            covers.retain(|(place, ..)| place.is_none() && is_same_world);
             // An engine's snapshots may be in the new world already, so its entities stay.
-            self.drop_world(is_external);
-            self.drop_entities(|entity| !schema.layout().is_entity(entity.index));
-            self.world.streamed_users = is_external.then(BTreeMap::new);
+            let is_external = schema.lifecycle() == Lifecycle::External && !self.config.without_engine;
+            self.drop_world(|entity| !is_external || !schema.layout().is_entity(entity.index));
+            self.streamed_users = is_external.then(BTreeMap::new);
         }
         self.scratch = BitWriter::growing().with_layout(schema.layout());
         let remap = self.world.remap(schema.bind(&self.local), |_, _, _, _| {});
         // The server resends all that was waiting, and all that was asked for.
         (self.pending, self.requests) = Default::default();
-        (self.world.session, self.last_session, self.server_clock) =
-            (header.session, Some(header.session), header.clock);
+        self.world.set_session(header.session);
+        (self.last_session, self.server_clock) = (Some(header.session), header.clock);
+        self.stamps = StampClock::starting_at(header.clock);
         self.send_sync(header.number);
         if is_reload {
-            self.events.push(ClientEvent::SchemaChanged);
+            self.report(ClientEvent::SchemaChanged);
         } else {
             self.phase = Phase::Bootstrapping;
-            self.events.push(ClientEvent::Ready(continuity));
+            self.report(ClientEvent::Ready(continuity));
             self.adopt_own_player(Place::entity(header.own_index), header.own_user_id);
         }
-        self.carry_writes_over(&remap, matches!(continuity, Continuity::First | Continuity::SameWorld));
+        let refused = self.restore_covers(covers, Some(&remap));
+        self.report_changes_since(before);
+        refused.into_iter().for_each(|error| self.report_refusal(error.var(), error.cause()));
+        self.release_held();
         Ok(())
     }
 
-    fn drop_world(&mut self, keep_entities: bool) {
-        self.world.own = None;
-        self.world.store.clear_values();
-        self.drop_entities(|_| !keep_entities);
-        (self.pending, self.requests) = Default::default();
-    }
-
-    fn drop_entities(&mut self, is_dropped: impl Fn(&Entity) -> bool) {
+    fn drop_world(&mut self, is_dropped: impl Fn(&Entity) -> bool) {
+        self.world.set_me(Place::GLOBALS);
         let dropped: Vec<Entity> = self.entities().filter(is_dropped).collect();
-        dropped.into_iter().for_each(|entity| self.vacate(entity.place()));
+        for entity in dropped {
+            let remains = self.world.vacate(entity.place());
+            self.report_departure(entity, remains);
+        }
+        self.world.clear_values();
+        (self.pending, self.requests, self.last_tick) = Default::default();
     }
 
     fn adopt_own_player(&mut self, place: Place, user_id: u32) {
         let layout = self.schema().layout();
-        if self.store.row(place).is_none_or(|row| wrap_user_id(row.user_id, layout) != user_id) {
+        if self.store().row(place).is_none_or(|row| wrap_user_id(row.user_id(), layout) != user_id) {
             self.occupy(Creation { place, user_id, class: 0 });
         }
-        self.world.own = self.store.row(place).and_then(|row| row.entity(place)).map(Player);
-        self.world.streamed_users.iter_mut().for_each(|users| users.extend([(place, user_id)]));
+        self.world.set_me(place);
+        self.stream_user(place, Some(user_id));
+        let places: Vec<Place> = self.entities().map(Entity::place).filter(|&other| other != place).collect();
+        self.world.set_referable(place, true);
+        places.into_iter().for_each(|place| self.world.set_referable(place, self.is_in_step(place)));
     }
 }

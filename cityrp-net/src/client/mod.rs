@@ -2,26 +2,34 @@
 
 mod apply;
 mod config;
+mod covers;
 mod external;
 mod handshake;
-mod overlay;
+mod pending;
+mod reports;
+mod writes;
 
-use alloc::collections::{BTreeSet, VecDeque};
-use alloc::string::String;
+use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::vec::Vec;
 use core::ops::Deref;
 use core::time::Duration;
 
-use cityrp_wire::frame::{self, Item, Kind, ToClient};
+use cityrp_wire::frame::{self, Item, Kind, Place, StampClock, ToClient};
 use cityrp_wire::{BitWriter, Bytes};
 
 pub use self::config::ClientConfig;
-use self::external::Pending;
+use self::covers::Covers;
 pub use self::handshake::Continuity;
-use self::overlay::Writes;
-use crate::event::EventQueue;
+use self::pending::Pending;
+pub use self::reports::ClientEvent;
+use self::writes::Writes;
+use crate::handle::Locator;
+use crate::queue::EventQueue;
 use crate::world::Writer;
-use crate::{Change, Entity, Goodbye, LifecycleError, Notice, PeerError, Player, Schema, Session, World};
+use crate::{Entity, Features, Goodbye, LifecycleError, PeerError, Player, Schema, Session, Tick, World};
+
+/// The steps of a larger message than this do not keep their room.
+const MOST_KEPT_STEPS: usize = 1 << 15;
 
 /// Keeps a copy of the vars that one player may see. It derefs to a [`World`] for reading.
 ///
@@ -36,12 +44,20 @@ pub struct Client {
     config: ClientConfig,
     /// This program's own declarations, which each manifest is bound to.
     local: Schema,
+    offered: Features,
     world: World,
+    /// Places with cleared cells.
+    untidy: Vec<Place>,
+    /// Under the external lifecycle, who is in each player's slot as of the last message.
+    streamed_users: Option<BTreeMap<Place, u32>>,
     phase: Phase,
     /// The session of the last manifest, on this connection or an earlier one.
     last_session: Option<Session>,
     server_clock: Duration,
+    stamps: StampClock,
+    last_tick: Option<Tick>,
     manifest_bytes: Vec<u8>,
+    covers: Covers,
     writes: Writes,
     pending: Pending,
     requests: BTreeSet<u32>,
@@ -62,36 +78,6 @@ enum Phase {
     Closed,
 }
 
-/// What a [`Client`] reports to its host.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum ClientEvent {
-    /// A manifest has started a world, and any earlier one is dropped. See [`Schema::clashes`] for what does not fit.
-    Ready(Continuity),
-    /// Every entity of the world has arrived.
-    Bootstrapped,
-    /// The server has reloaded its schema. Entities and values stay.
-    SchemaChanged,
-    /// An entity or player has appeared.
-    Spawned(Entity),
-    /// An entity or player has gone, with its vars.
-    Despawned(Entity),
-    /// A var declared `on_change` has changed.
-    Changed(Change),
-    /// The server has emitted an event.
-    Event(Notice),
-    /// A claim or a command could not be sent, or the server refused the claim. A claim is undone.
-    #[non_exhaustive]
-    Refused {
-        /// The var's name.
-        var: String,
-        /// Why, for people. It may come from the server.
-        reason: String,
-    },
-    /// The connection is over.
-    Closed(Goodbye),
-}
-
 impl Client {
     /// A client with these declarations of its own, which need not match the server's.
     ///
@@ -104,10 +90,16 @@ impl Client {
     pub fn with_config(local: Schema, config: ClientConfig) -> Self {
         let mut client = Self {
             world: World::new(local.clone(), Session::default(), 2),
+            offered: config.features,
+            untidy: Vec::new(),
+            streamed_users: None,
             phase: Phase::Announced,
             last_session: None,
             server_clock: Duration::ZERO,
+            stamps: StampClock::default(),
+            last_tick: None,
             manifest_bytes: Vec::new(),
+            covers: Covers::default(),
             writes: Writes::default(),
             pending: Pending::default(),
             requests: BTreeSet::new(),
@@ -120,6 +112,7 @@ impl Client {
             local,
             config,
         };
+        client.world.set_me(Place::GLOBALS);
         client.send_sync(0);
         client
     }
@@ -128,10 +121,14 @@ impl Client {
     ///
     /// After an error the connection is over: a Goodbye is queued, and [`ClientEvent::Closed`] is reported.
     pub fn receive(&mut self, message: &[u8]) -> Result<(), PeerError> {
+        self.world.departed().close();
         let mut items = core::mem::take(&mut self.items);
         let result = self.take_message(message, &mut items);
-        self.items = items;
-        result.inspect_err(|error| self.close(Goodbye::because_of(error)))
+        self.tidy();
+        if items.capacity() <= MOST_KEPT_STEPS {
+            self.items = items;
+        }
+        result.inspect_err(|error| self.abort(Goodbye::because_of(error)))
     }
 
     fn take_message(&mut self, message: &[u8], items: &mut Vec<Item>) -> Result<(), PeerError> {
@@ -143,22 +140,22 @@ impl Client {
             Phase::Announced if needs_manifest() => return Ok(()),
             _ => {}
         }
-        let read = ToClient::read(self.world.schema.format(), message, items, None);
-        match read.map_err(|error| PeerError::malformed(error, &self.world.schema))? {
+        let read = ToClient::read(self.world.schema().format(), message, items, None);
+        match read.map_err(|error| PeerError::malformed(error, self.world.schema()))? {
             ToClient::Manifest { last, part } => self.take_manifest_part(part, last)?,
             ToClient::Settled(settled) => self.settle(settled),
             ToClient::Goodbye(goodbye) => {
-                self.phase = Phase::Closed;
-                self.events.push(ClientEvent::Closed(Goodbye::received(goodbye)));
+                self.end(Goodbye::received(goodbye));
             }
             ToClient::Resync { bootstrap_end: true } if self.phase == Phase::Bootstrapping => {
-                self.apply(message, items);
+                self.apply(message, items)?;
                 self.phase = Phase::Live;
-                self.events.push(ClientEvent::Bootstrapped);
+                self.report(ClientEvent::Bootstrapped);
             }
-            ToClient::Update | ToClient::Resync { .. } | ToClient::Batch { .. } => self.apply(message, items),
+            ToClient::Update | ToClient::Resync { .. } | ToClient::Batch { .. } => self.apply(message, items)?,
         }
-        if self.world.store.bytes > self.config.state_bytes { Err(PeerError::StateTooLarge) } else { Ok(()) }
+        self.take_stamp(message, items);
+        if self.world.store().bytes() > self.config.state_bytes { Err(PeerError::StateTooLarge) } else { Ok(()) }
     }
 
     /// Sends the claims and requests since the last flush, and ends what has timed out.
@@ -166,32 +163,27 @@ impl Client {
     /// `now` is the time since any fixed moment; it is taken not to go back.
     pub fn flush(&mut self, now: Duration) {
         self.now = self.now.max(now);
+        self.world.departed().close();
         self.pending.expire(self.now, self.config.pending_ttl);
         self.expire_predictions();
+        self.tidy();
         if self.is_ready() {
             self.send_claims();
             let indexes: Vec<u32> = core::mem::take(&mut self.requests).into_iter().collect();
-            frame::resync_requests(self.world.schema.format(), &indexes, |message| self.outbox.push_back(message));
+            frame::resync_requests(self.world.schema().format(), &indexes, |message| self.outbox.push_back(message));
         }
     }
 
     /// The time by which a flush has something to do, or `None` if it waits for the game or the server.
     pub fn next_wakeup(&self) -> Option<Duration> {
-        let has_unsent = self.is_ready() && (!self.requests.is_empty() || self.writes.has_unsent());
-        [has_unsent.then_some(self.now), self.writes.next_due(self.now), self.pending.next_due(self.now)]
-            .into_iter()
-            .flatten()
-            .min()
+        let requests = (self.is_ready() && !self.requests.is_empty()).then_some(self.now);
+        let covers = self.covers.next_due(self.now, self.is_ready());
+        [requests, covers, self.pending.next_due(self.now)].into_iter().flatten().min()
     }
 
     /// The next message for the server.
     pub fn poll_message(&mut self) -> Option<Bytes> {
         self.outbox.pop_front()
-    }
-
-    /// The next thing to report.
-    pub fn poll_event(&mut self) -> Option<ClientEvent> {
-        self.events.pop()
     }
 
     /// Asks for an entity's whole state, in one request with the others of this frame.
@@ -200,17 +192,48 @@ impl Client {
         self.contains(entity).then(|| self.requests.extend([entity.index])).ok_or(LifecycleError::StaleHandle)
     }
 
-    /// Ends the connection, and queues the reason as its last message. The vars can still be read.
+    /// Ends the connection. Claims that wait for a flush are queued, and then the reason. The vars can still be read.
     pub fn close(&mut self, goodbye: Goodbye) {
-        if core::mem::replace(&mut self.phase, Phase::Closed) != Phase::Closed {
-            self.outbox.push_back(goodbye.to_message());
-            self.events.push(ClientEvent::Closed(goodbye));
+        if self.is_ready() {
+            self.send_claims();
         }
+        self.abort(goodbye);
+    }
+
+    fn abort(&mut self, goodbye: Goodbye) {
+        if !self.is_closed() {
+            self.outbox.push_back(goodbye.to_message());
+            self.end(goodbye);
+        }
+    }
+
+    fn end(&mut self, goodbye: Goodbye) {
+        self.phase = Phase::Closed;
+        self.drop_held_commands();
+        self.report(ClientEvent::Closed(goodbye));
     }
 
     /// This client's own player, once the manifest has arrived.
     pub fn me(&self) -> Option<Player> {
-        self.world.own
+        self.store().entity(self.own_place()).map(Player)
+    }
+
+    /// That of the globals while there is no player.
+    #[inline]
+    fn own_place(&self) -> Place {
+        self.world.place(Locator::Me).unwrap_or_default()
+    }
+
+    /// The optional parts of the format that are in use: those that were offered, and that the server knows.
+    pub fn features(&self) -> Features {
+        self.schema().format().features
+    }
+
+    /// The last flush that has arrived whole. One that had nothing for this client sends no word of itself.
+    ///
+    /// It needs [`Features::TICKS`].
+    pub fn tick(&self) -> Option<Tick> {
+        self.last_tick
     }
 
     /// Whether the manifest has arrived, and the connection has not ended.
@@ -236,11 +259,6 @@ impl Client {
     /// How many groups of values were dropped because their entity was unknown, or the pending buffer was full.
     pub fn groups_ignored(&self) -> u64 {
         self.ignored
-    }
-
-    /// How many [`ClientEvent`]s were dropped because nobody polled them.
-    pub fn unpolled_events_dropped(&self) -> u64 {
-        self.events.dropped
     }
 }
 

@@ -14,6 +14,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod link;
 mod op;
 mod seat;
 
@@ -21,9 +22,10 @@ use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::time::Duration;
 
+pub use self::link::{Link, Path};
 pub use self::op::{Op, OpError, Script};
 use self::seat::Seat;
-use crate::{Bytes, Client, DroppedValue, Host, Player, Registry, Schema, Server, ServerConfig};
+use crate::{Bytes, Client, ClientConfig, DroppedValue, Host, Player, Registry, Schema, Server, ServerConfig};
 
 /// How far [`Harness::settle`] moves the clock when there is work at hand.
 const TICK: Duration = Duration::from_millis(15);
@@ -37,7 +39,9 @@ pub struct Harness {
     script: Script,
     local: Schema,
     seats: BTreeMap<u32, Seat>,
-    latencies: (Duration, Duration),
+    /// For those who join from now on, with the latency of the engine's snapshots.
+    network: (Link, Duration),
+    client_config: ClientConfig,
     records: bool,
     now: Duration,
 }
@@ -56,7 +60,8 @@ impl Harness {
             script: Script::new(registry),
             local,
             seats: BTreeMap::new(),
-            latencies: Default::default(),
+            network: Default::default(),
+            client_config: ClientConfig::default(),
             records: false,
             now: Duration::ZERO,
         })
@@ -64,7 +69,7 @@ impl Harness {
 
     /// Adds a player whose client has the server's declarations. With no latency its handshake completes at once.
     pub fn join(&mut self) -> Result<Player, OpError> {
-        self.join_with(Client::new(self.local.clone()))
+        self.join_with(self.new_client())
     }
 
     /// Adds a player with a client of your own.
@@ -75,10 +80,19 @@ impl Harness {
 
     /// Gives a client to a player that was added to the server directly.
     pub fn seat(&mut self, player: Player, client: Client) -> Result<(), OpError> {
-        let mut seat = Seat::new(player, client, self.latencies, self.records);
+        let mut seat = Seat::new(player, client, self.network, self.records);
         let result = seat.exchange(&mut self.server, self.now);
         self.seats.insert(player.index(), seat);
         result
+    }
+
+    /// Configures the clients that [`join`](Self::join) and [`Op::Join`] make from now on, as with features to offer.
+    pub fn set_client_config(&mut self, config: ClientConfig) {
+        self.client_config = config;
+    }
+
+    fn new_client(&self) -> Client {
+        Client::with_config(self.local.clone(), self.client_config.clone())
     }
 
     fn seat_mut(&mut self, player: Player) -> &mut Seat {
@@ -98,7 +112,7 @@ impl Harness {
     /// Whether a player's client has exactly the server's entities and values, as it should if nothing is secret from
     /// it, out of its range or in flight.
     pub fn is_mirror(&self, player: Player) -> bool {
-        let (mut ours, mut theirs) = (self.server.store.rows(), self.client(player).store.rows());
+        let (mut ours, mut theirs) = (self.server.store().rows(), self.client(player).store().rows());
         ours.all(|(place, row)| {
             theirs.next().is_some_and(|(there, copy)| place == there && row.values().eq(copy.values()))
         }) && theirs.next().is_none()
@@ -112,8 +126,19 @@ impl Harness {
     /// How long messages take each way, and the engine's snapshots, for one player or for all who join from now on.
     pub fn set_latency(&mut self, player: Option<Player>, messages: Duration, snapshots: Duration) {
         match player.map(|player| self.seat_mut(player)) {
-            Some(seat) => (seat.latency, seat.snapshot_latency) = (messages, snapshots),
-            None => self.latencies = (messages, snapshots),
+            Some(seat) => {
+                seat.set_link(seat.link().latency(messages));
+                seat.snapshot_latency = snapshots;
+            }
+            None => self.network = (self.network.0.latency(messages), snapshots),
+        }
+    }
+
+    /// What the network does, for one player or for all who join from now on.
+    pub fn set_link(&mut self, player: Option<Player>, link: Link) {
+        match player {
+            Some(player) => self.seat_mut(player).set_link(link),
+            None => self.network.0 = link,
         }
     }
 
@@ -151,7 +176,7 @@ impl Harness {
         match op {
             Op::Join { slot, user_id } => {
                 let player = self.server.join_at(*slot, *user_id)?;
-                self.seat(player, Client::new(self.local.clone()))?;
+                self.seat(player, self.new_client())?;
             }
             Op::Claim { slot, vars } => {
                 let client = self.client_mut(player(slot)?);
@@ -178,7 +203,7 @@ impl Harness {
     }
 
     /// As [`tick`](Self::tick), with a host of your own.
-    pub fn tick_with(&mut self, elapsed: Duration, host: &mut impl Host) -> Result<(), OpError> {
+    pub fn tick_with(&mut self, elapsed: Duration, host: &mut (impl Host + ?Sized)) -> Result<(), OpError> {
         self.step(elapsed, &mut |_, server, now| server.flush(now, host))
     }
 
@@ -188,7 +213,7 @@ impl Harness {
     }
 
     /// As [`settle`](Self::settle), with a host of your own.
-    pub fn settle_with(&mut self, host: &mut impl Host) -> Result<(), OpError> {
+    pub fn settle_with(&mut self, host: &mut (impl Host + ?Sized)) -> Result<(), OpError> {
         self.run_until_quiet(&mut |_, server, now| server.flush(now, host))
     }
 

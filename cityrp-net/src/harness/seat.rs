@@ -1,29 +1,12 @@
 //! One simulated client, with the network and the engine between it and the server.
 
-use alloc::collections::{BTreeSet, VecDeque};
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use core::time::Duration;
 
 use super::OpError;
-use crate::{Bytes, Client, Entity, Lifecycle, Player, Server};
-
-/// Things in flight, in order, each with the time that it arrives.
-#[derive(Debug)]
-struct Pipe<T>(VecDeque<(Duration, T)>);
-
-impl<T> Pipe<T> {
-    fn send(&mut self, arrival: Duration, item: T) {
-        self.0.push_back((arrival, item));
-    }
-
-    fn arrived(&mut self, now: Duration) -> Option<T> {
-        self.next_arrival().filter(|&arrival| arrival <= now).and_then(|_| self.0.pop_front()).map(|(_, item)| item)
-    }
-
-    fn next_arrival(&self) -> Option<Duration> {
-        self.0.front().map(|&(arrival, _)| arrival)
-    }
-}
+use super::link::{Link, Path, Pipe};
+use crate::{Bytes, Client, Entity, Goodbye, GoodbyeReason, Lifecycle, PeerError, Player, Server};
 
 /// What an engine tells a client under the external lifecycle.
 #[derive(Debug)]
@@ -36,13 +19,13 @@ enum Snapshot {
 pub(super) struct Seat {
     pub(super) player: Player,
     pub(super) client: Client,
-    pub(super) latency: Duration,
+    link: Link,
     pub(super) snapshot_latency: Duration,
     pub(super) is_stalled: bool,
     /// What the client has received, if that is being recorded.
     pub(super) received: Option<Vec<Bytes>>,
-    to_client: Pipe<Bytes>,
-    to_server: Pipe<Bytes>,
+    to_client: Path<Bytes>,
+    to_server: Path<Bytes>,
     snapshots: Pipe<Snapshot>,
     /// The server's entities as of the last snapshot that was sent.
     snapshotted: BTreeSet<Entity>,
@@ -52,21 +35,30 @@ impl Seat {
     pub(super) fn new(
         player: Player,
         client: Client,
-        (latency, snapshot_latency): (Duration, Duration),
+        (link, snapshot_latency): (Link, Duration),
         record: bool,
     ) -> Self {
         Self {
             player,
             client,
-            latency,
+            link,
             snapshot_latency,
             is_stalled: false,
             received: record.then(Vec::new),
-            to_client: Pipe(VecDeque::new()),
-            to_server: Pipe(VecDeque::new()),
-            snapshots: Pipe(VecDeque::new()),
+            to_client: Path::new(link, 2 * u64::from(player.index())),
+            to_server: Path::new(link, 2 * u64::from(player.index()) + 1),
+            snapshots: Pipe::default(),
             snapshotted: BTreeSet::new(),
         }
+    }
+
+    pub(super) fn link(&self) -> Link {
+        self.link
+    }
+
+    pub(super) fn set_link(&mut self, link: Link) {
+        self.link = link;
+        [&mut self.to_client, &mut self.to_server].into_iter().for_each(|path| path.set_link(link));
     }
 
     pub(super) fn send_snapshot(&mut self, server: &Server, now: Duration) {
@@ -99,17 +91,23 @@ impl Seat {
         loop {
             let mut moved = false;
             while let Some(message) = self.client.poll_message() {
-                self.to_server.send(now.saturating_add(self.latency), message);
+                self.to_server.send_reliable(now, message);
             }
-            while let Some(message) = self.to_server.arrived(now) {
+            while let Some(message) = self.to_server.take_reliable(now) {
                 server.receive(self.player, &message)?;
             }
             while let Some(message) = (!self.is_stalled).then(|| server.poll_message(self.player)).flatten() {
-                self.to_client.send(now.saturating_add(self.latency), message);
+                self.to_client.send_reliable(now, message);
             }
-            while let Some(message) = (!self.is_stalled).then(|| self.to_client.arrived(now)).flatten() {
+            while let Some(message) = (!self.is_stalled).then(|| self.to_client.take_reliable(now)).flatten() {
                 self.received.iter_mut().for_each(|received| received.push(message.clone()));
                 self.client.receive(&message)?;
+                // A flush finds a flood, so the server's `receive` had no error to give.
+                if self.client.is_closed()
+                    && Goodbye::from_message(&message).is_some_and(|it| it.reason() == GoodbyeReason::Flood)
+                {
+                    return Err(PeerError::Flood.into());
+                }
                 moved = true;
             }
             if !moved {

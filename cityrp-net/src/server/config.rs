@@ -1,11 +1,15 @@
 //! A server's limits.
 
-use crate::Session;
+use core::time::Duration;
+
+use crate::{Features, Session};
 
 /// The limits of a [`Server`](crate::Server). Start from the default and chain what you change.
 #[derive(Clone, Debug)]
 pub struct ServerConfig {
     pub(super) session: Session,
+    pub(super) features: Features,
+    pub(super) reference_grace: Duration,
     pub(super) split_bytes: usize,
     pub(super) resync_bytes_per_player: usize,
     pub(super) resync_bytes_per_flush: usize,
@@ -20,6 +24,8 @@ impl Default for ServerConfig {
     fn default() -> Self {
         Self {
             session: Session::default(),
+            features: Features::ALL,
+            reference_grace: Duration::from_secs(5),
             split_bytes: 16 << 10,
             resync_bytes_per_player: 16 << 10,
             resync_bytes_per_flush: 256 << 10,
@@ -36,6 +42,11 @@ impl ServerConfig {
     crate::setters! {
         /// The session of the first world. With the default, all zeros, clients cannot tell that the server restarted.
         session: Session,
+        /// The optional parts of the format that it uses with clients that offer them, all by default.
+        features: Features,
+        /// For so long after a client was sent an index's removal, its claims and commands cannot name that index: they
+        /// may mean the last occupant. 5 seconds by default.
+        reference_grace: Duration,
         /// Messages are split at this size, 16 KiB by default. One value, or one entity's resync, can exceed it.
         split_bytes: usize,
         /// How much of a join or resync one client gets in a flush, 16 KiB by default. The last entity can run over.

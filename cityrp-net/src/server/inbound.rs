@@ -1,111 +1,199 @@
-//! Messages from clients, the handshake, and the inbound budget.
+//! Messages from clients: the handshake, requests for state, claims and commands.
 
+use alloc::string::String;
+use alloc::sync::Arc;
 use core::time::Duration;
 
-use cityrp_manifest::__private::Header;
-use cityrp_wire::Bits;
-use cityrp_wire::frame::{self, Kind, Place, ToServer};
+use cityrp_wire::frame::{Kind, Place, Settled, ToServer};
 
-use super::connection::{Connection, Phase};
-use super::view::KNOWN;
-use crate::{Goodbye, PeerError, Player, Server, ServerConfig, ServerEvent, World};
+use super::config::ServerConfig;
+use super::events::ServerEvent;
+use super::host::{About, Host, Query, Verdict};
+use super::interest::Interest;
+use super::peer::{Claim, Edition, Heard, Peer};
+use super::sets::Setter;
+use super::state::State;
+use crate::handle::Locator;
+use crate::places::Word;
+use crate::world::{Payload, Writer, names_any};
+use crate::{Descriptor, Goodbye, Notice, PeerError, Player, Value, Var};
 
-const BURST_SECONDS: f64 = 2.0;
+const CHANGED_HANDS: &str = "it names an entity or player that has gone, or whose index has just changed hands";
 
-/// Two token buckets, kept as what has been spent so that a new one is full.
-#[derive(Debug, Default)]
-pub(super) struct Budget {
-    messages: f64,
-    bytes: f64,
+/// What taking a client's message needs.
+pub(super) struct Inbound<'a> {
+    pub(super) state: &'a mut State,
+    pub(super) interest: &'a Interest,
+    pub(super) edition: &'a Arc<Edition>,
+    pub(super) config: &'a ServerConfig,
+    pub(super) scratch: &'a mut Writer,
 }
 
-impl Budget {
-    #[inline]
-    pub(super) fn refill(&mut self, elapsed: Duration, config: &ServerConfig) {
-        if self.messages > 0.0 || self.bytes > 0.0 {
-            let refill = |spent: f64, rate: u32| (spent - f64::from(rate) * elapsed.as_secs_f64()).max(0.0);
-            self.messages = refill(self.messages, config.inbound_messages_per_second);
-            self.bytes = refill(self.bytes, config.inbound_bytes_per_second);
-        }
-    }
-
-    fn spend(&mut self, bytes: usize, config: &ServerConfig) -> Result<(), PeerError> {
-        (self.messages, self.bytes) = (self.messages + 1.0, self.bytes + bytes as f64);
-        let within = |spent: f64, rate: u32| spent <= f64::from(rate) * BURST_SECONDS;
-        let is_within = within(self.messages, config.inbound_messages_per_second)
-            && within(self.bytes, config.inbound_bytes_per_second);
-        if is_within { Ok(()) } else { Err(PeerError::Flood) }
-    }
+/// What has become of a message.
+#[derive(PartialEq)]
+enum Taken {
+    Done,
+    /// It has announced a client, which is due its manifest.
+    Announcement,
+    /// Whether it is in time depends on the clock, which only a flush knows.
+    NeedsTheTime,
 }
 
-impl Server {
-    /// Takes one message from a player's client.
-    ///
-    /// After an error the connection is over: a Goodbye is queued, and [`ServerEvent::Closed`] is reported.
-    pub fn receive(&mut self, player: Player, message: &[u8]) -> Result<(), PeerError> {
-        self.take_message(player, message).inspect_err(|error| {
-            self.close(player, Goodbye::because_of(error)).ok();
-        })
+impl Inbound<'_> {
+    /// Returns whether the client has just announced itself. After an error the connection is over.
+    pub(super) fn receive(&mut self, peer: &mut Peer, message: &[u8]) -> Result<bool, PeerError> {
+        if peer.is_closed() {
+            return Err(PeerError::Closed);
+        }
+        peer.count_received(message.len());
+        let taken = match peer.budget_mut().spend(message, self.config) {
+            Ok(true) => self.take(peer, message, false),
+            Ok(false) => Ok(Taken::Done),
+            Err(error) => Err(error),
+        };
+        if taken == Ok(Taken::NeedsTheTime) {
+            peer.budget_mut().hold(message);
+        }
+        taken.map(|taken| taken == Taken::Announcement).inspect_err(|error| self.reject(peer, error))
     }
 
-    fn take_message(&mut self, player: Player, message: &[u8]) -> Result<(), PeerError> {
-        let link = self
-            .connections
-            .get_mut(player)
-            .ok()
-            .filter(|link| link.phase != Phase::Closed)
-            .ok_or(PeerError::Closed)?;
-        link.bytes_received += message.len() as u64;
-        // These may be under the ids of an earlier manifest, which is no fault of the client's.
-        if !link.is_confirmed && matches!(Kind::of(message), Some(Kind::ClientSet | Kind::ResyncRequest)) {
-            return Ok(());
-        }
-        link.budget.spend(message.len(), &self.config)?;
-        let world = &self.ledger.world;
-        let read = ToServer::read(world.schema.format(), message, None);
-        match read.map_err(|error| PeerError::malformed(error, &world.schema))? {
-            ToServer::Sync(_) if link.phase == Phase::Silent => {
-                link.send_manifest(world, &self.manifest_body, self.now, &self.config);
-                self.ledger.events.push(ServerEvent::Ready(player));
+    /// At the start of a flush, credits the time that has passed and takes what was held for it.
+    #[inline(always)]
+    pub(super) fn catch_up(&mut self, peer: &mut Peer, elapsed: Duration) {
+        peer.age_removals(self.state.now() - elapsed, self.state.now(), self.config);
+        if !peer.budget().is_idle() {
+            match peer.budget_mut().refill(elapsed) {
+                Ok(()) => self.take_held(peer),
+                Err(error) => self.reject(peer, &error),
             }
+        }
+    }
+
+    pub(super) fn take_held(&mut self, peer: &mut Peer) {
+        for message in peer.budget_mut().take_held().iter() {
+            if !peer.is_closed()
+                && let Err(error) = self.take(peer, message, true)
+            {
+                self.reject(peer, &error);
+            }
+        }
+    }
+
+    fn reject(&mut self, peer: &mut Peer, error: &PeerError) {
+        if !peer.is_closed() {
+            let goodbye = Goodbye::because_of(error);
+            peer.send_control(goodbye.to_message());
+            peer.close();
+            peer.claims_mut().take_unjudged();
+            self.state.report(ServerEvent::Closed(peer.player(), goodbye));
+        }
+    }
+
+    fn take(&mut self, peer: &mut Peer, message: &[u8], knows_the_time: bool) -> Result<Taken, PeerError> {
+        // Its messages are under the manifest that it last echoed, which may not be the latest. That is no fault.
+        let dialect = peer.handshake().dialect().filter(|dialect| dialect.session == self.edition.session).cloned();
+        if dialect.is_none() && matches!(Kind::of(message), Some(Kind::ClientSet | Kind::ResyncRequest)) {
+            return Ok(Taken::Done);
+        }
+        let schema = &dialect.as_ref().unwrap_or(self.edition).schema;
+        match ToServer::read(schema.format(), message, None).map_err(|error| PeerError::malformed(error, schema))? {
             ToServer::Sync(sync) => {
-                link.is_confirmed |= link.phase == Phase::Open && sync.manifest == link.manifest_number
+                let heard = peer.hear_sync(sync, self.config.features, self.state.world());
+                if matches!(heard, Heard::Announcement | Heard::Restart | Heard::LateRestart) {
+                    self.state.report(ServerEvent::Ready(peer.player()));
+                }
+                return Ok(if heard == Heard::Announcement { Taken::Announcement } else { Taken::Done });
             }
             ToServer::ResyncRequest(indexes) => {
-                let live = indexes.into_iter().map(Place::entity).filter(|&place| world.store.row(place).is_some());
-                live.for_each(|place| link.view.mark_stale(place));
+                indexes.into_iter().for_each(|index| peer.view_mut().mark_stale(Word::of(Place::entity(index))));
             }
             ToServer::ClientSet { sequence, id, value } => {
-                let reader = value.map(|span| span.reader(message, world.schema.layout()));
-                let value = reader.and_then(|mut reader| world.var(id).codec().decode(&mut reader).ok());
-                self.take_client_set(player, id, sequence, value.unwrap_or_default());
+                let var = &schema.vars()[usize::from(id)];
+                let value = value.and_then(|span| var.codec().decode(&mut span.reader(message, schema.layout())).ok());
+                let (var, value) = (var.clone(), value.unwrap_or_default());
+                let is_doubtful = self.may_name_another(peer, &var, &value);
+                if is_doubtful && !knows_the_time {
+                    return Ok(Taken::NeedsTheTime);
+                }
+                let checked =
+                    if is_doubtful { Err(CHANGED_HANDS.into()) } else { self.check(peer.player(), &var, &value) };
+                match var.is_no_sync() {
+                    true => self.take_command(peer, &var, checked),
+                    // Under an older manifest, the client is about to send it again.
+                    false if peer.handshake().is_confirmed() => {
+                        peer.claims_mut().add(id, Claim { sequence, value: checked })
+                    }
+                    false => {}
+                }
             }
             ToServer::Goodbye(goodbye) => {
-                link.close();
-                self.ledger.events.push(ServerEvent::Closed(player, Goodbye::received(goodbye)));
+                peer.close();
+                self.state.report(ServerEvent::Closed(peer.player(), Goodbye::received(goodbye)));
             }
         }
-        Ok(())
+        Ok(Taken::Done)
+    }
+
+    /// Whether the client may mean an earlier occupant by any index in a value, however deep.
+    fn may_name_another(&self, peer: &Peer, var: &Var, value: &Value) -> bool {
+        let is_doubtful =
+            |index| peer.may_mean_another(Place::entity(index), self.state.is_vacated(Place::entity(index)));
+        var.codec().contains(&|codec| matches!(codec, Descriptor::Entity | Descriptor::Player))
+            && names_any(value, &is_doubtful)
+    }
+
+    /// The value in the server's own var of that name. It is encoded afresh, so that clients only get canonical bits.
+    fn check(&mut self, player: Player, sent_as: &Var, value: &Value) -> Result<Option<Payload>, String> {
+        let world = self.state.world();
+        let is_alike = |var: &&Var| var.is_client_owned() && var.is_no_sync() == sent_as.is_no_sync();
+        let var = world.schema().var(sent_as).filter(is_alike).ok_or("the server no longer takes it")?;
+        let (bits, _) =
+            world.encode(var, var, Some(value), self.scratch).map_err(|error| String::from(error.cause()))?;
+        let payload = world.capture(var, bits);
+        let named = payload.as_ref().and_then(|payload| payload.entity(var));
+        match bits {
+            Some(bits) if !var.keys_can_read(bits) => Err("the value is not of the var's type".into()),
+            _ if named.is_some_and(|named| !self.interest.exists_for(player, named.place())) => {
+                Err(CHANGED_HANDS.into())
+            }
+            _ => Ok(payload),
+        }
+    }
+
+    fn take_command(&mut self, peer: &mut Peer, sent_as: &Var, checked: Result<Option<Payload>, String>) {
+        match (self.state.world().schema().var(sent_as), checked) {
+            (Some(var), Ok(value)) => {
+                self.state.report(ServerEvent::Command(Notice::new(var, Some(peer.player().entity()), value)))
+            }
+            _ => peer.count_refused_command(),
+        }
     }
 }
 
-impl Connection {
-    pub(super) fn send_manifest(&mut self, world: &World, body: &Bits, clock: Duration, config: &ServerConfig) {
-        let header = Header {
-            number: self.manifest_number,
-            session: world.session,
-            clock,
-            own_index: self.player.index(),
-            own_user_id: world.user_id(self.player).unwrap_or_default(),
-        };
-        let manifest = world.schema.write_manifest(header, body.as_bit_str());
-        frame::manifest_parts(&manifest, config.split_bytes, |message| self.outbox.push(message));
-        self.phase = Phase::Open;
-        if core::mem::take(&mut self.needs_bootstrap) {
-            self.is_bootstrapping = true;
-            // The manifest itself tells of these two.
-            [Place::GLOBALS, self.player.place()].into_iter().for_each(|place| self.view.set_flags(place, KNOWN, true));
-            world.store.rows().for_each(|(place, _)| self.view.mark_stale(place));
-        }
+/// Has the host decide a client's claims, and sets those that it lets through.
+#[inline(never)]
+pub(super) fn judge_claims(peer: &mut Peer, setter: &mut Setter<'_>, host: &mut dyn Host) {
+    for (id, Claim { sequence, value }) in peer.claims_mut().take_unjudged() {
+        let var = setter.state().world().var(id).clone();
+        let refusal = value.and_then(|value| judge(peer.player(), &var, value, setter, host)).err();
+        peer.claims_mut().decide(Settled { id, sequence, refusal });
     }
+}
+
+fn judge(
+    player: Player,
+    var: &Var,
+    claimed: Option<Payload>,
+    setter: &mut Setter<'_>,
+    host: &mut dyn Host,
+) -> Result<(), String> {
+    let world = setter.state().world();
+    let claimed = claimed.filter(|claimed| world.current(var, Some(claimed)).is_some());
+    let value =
+        match host.judge(&Query::new(world, player, var, About::Passing(Some(player.entity()), claimed.as_ref()))) {
+            Verdict::Accept => claimed.and_then(|claimed| var.decode(claimed.bits.as_bit_str())),
+            Verdict::Rewrite(value) => Some(value),
+            Verdict::Refuse(reason) => return Err(reason),
+        };
+    setter.write(Locator::Handle(player.entity()), var, value.as_ref()).map(drop).map_err(|error| error.cause().into())
 }

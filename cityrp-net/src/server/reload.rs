@@ -1,11 +1,16 @@
-//! Changing the schema, or the world, under connected clients.
+//! Changing the schema under connected clients.
 
 use alloc::vec::Vec;
 
 use cityrp_wire::Bits;
 use cityrp_wire::frame::Place;
 
-use crate::{Audience, Entity, Lifecycle, LifecycleError, Schema, Server, ServerEvent, Session, Value, Var, VarError};
+use super::flush::Sender;
+use super::interest::Interest;
+use super::peer::Peers;
+use super::persist::Bindings;
+use super::state::State;
+use crate::{Audience, Entity, Lifecycle, Schema, Value, Var, VarError};
 
 /// Why a schema cannot replace the running one, which stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -31,91 +36,42 @@ pub struct DroppedValue {
     pub error: VarError,
 }
 
-impl Server {
-    /// Replaces the schema. Entities, connections and keys stay, and values stay by name, converted if need be.
-    ///
-    /// Clients get a new manifest at the next flush, unless the change concerns only the server. Commands that they
-    /// send until it arrives are lost.
-    pub fn reload(&mut self, schema: Schema) -> Result<Vec<DroppedValue>, ReloadError> {
-        if schema.layout() != self.schema().layout() {
-            return Err(ReloadError::Layout);
-        }
-        if schema.lifecycle() != self.schema().lifecycle() {
-            return Err(ReloadError::Lifecycle);
-        }
-        let body = schema.manifest_body();
-        let is_new_manifest = core::mem::replace(&mut self.manifest_body, body) != self.manifest_body;
-
-        let mut dropped = Vec::new();
-        let mut on_drop = |place: Place, var: &Var, bits: &Bits, error: &VarError| {
-            dropped.push((place, var.decode(bits.as_bit_str()).unwrap_or_default(), error.clone()));
-        };
-        let remap = self.ledger.world.remap(schema, &mut on_drop);
-        self.ledger.remap_journal(&remap);
-        self.ledger.remap_windows(&remap, &mut on_drop);
-        self.emissions.remap(&remap);
-        self.bindings.remap(&remap, &self.ledger.world.schema);
-        let world = &self.ledger.world;
-        let old_counts = core::mem::replace(&mut self.value_bits_sent, alloc::vec![0; world.schema.vars().len()]);
-        for ((_, new), bits) in remap.pairs().zip(old_counts) {
-            new.into_iter().for_each(|var| self.value_bits_sent[usize::from(var.slot())] = bits);
-        }
-
-        // Requests are discarded until the echo, and under the external lifecycle clients depend on them.
-        let loses_requests = is_new_manifest && world.schema.lifecycle() == Lifecycle::External;
-        let needs_resync = loses_requests
-            || remap.pairs().any(|(old, new)| new.map_or(old.id().is_some(), |new| alters_copies(old, new)));
-        for link in self.connections.iter_mut() {
-            link.view.remap(&remap);
-            if is_new_manifest {
-                link.outdate();
-            }
-            if needs_resync && link.has_world() {
-                world.store.rows().for_each(|(place, _)| link.view.mark_stale(place));
-            }
-        }
-        let entity = |place: Place| place.index().and_then(|index| world.entity(index));
-        Ok(dropped
-            .into_iter()
-            .map(|(place, value, error)| DroppedValue { entity: entity(place), value, error })
-            .collect())
+pub(super) fn reload(
+    schema: Schema,
+    (state, interest, peers): (&mut State, &mut Interest, &mut Peers),
+    bindings: &mut Bindings,
+    sender: &mut Sender,
+) -> Result<Vec<DroppedValue>, ReloadError> {
+    if schema.layout() != state.world().schema().layout() {
+        return Err(ReloadError::Layout);
     }
-
-    /// Changes level. Players and their connections stay; every other entity, every value and every group goes.
-    ///
-    /// Clients drop the old world and are bootstrapped into the new, from the next flush. Their claims and commands
-    /// from the old world are dropped, even commands that wait in [`poll_event`](Self::poll_event).
-    pub fn change_world(&mut self, session: Session) -> Result<(), LifecycleError> {
-        if session == self.session() {
-            return Err(LifecycleError::SameSession);
-        }
-        self.ledger.clear_values();
-        self.drop_unpolled_commands();
-        self.bindings.change_world(&self.ledger.world.schema);
-        let world = &mut self.ledger.world;
-        let layout = world.schema.layout();
-        let entities: Vec<Entity> = world.entities().filter(|entity| !layout.is_player(entity.index)).collect();
-        entities.into_iter().for_each(|entity| drop(world.store.vacate(entity.place(), &[])));
-        world.session = session;
-        (self.groups, self.emissions, self.spawned, self.next_index) = Default::default();
-        for link in self.connections.iter_mut() {
-            link.outdate();
-            (link.view, link.needs_bootstrap) = (Default::default(), true);
-        }
-        Ok(())
+    if schema.lifecycle() != state.world().schema().lifecycle() {
+        return Err(ReloadError::Lifecycle);
     }
+    let mut dropped = Vec::new();
+    let remap = state.reload(schema, |place: Place, var: &Var, bits: &Bits, error: &VarError| {
+        dropped.push((place, var.decode(bits.as_bit_str()).unwrap_or_default(), error.clone()));
+    });
+    let world = state.world();
+    interest.reload(&remap, world);
+    bindings.remap(&remap, world.schema());
+    let is_new_manifest = sender.reload(&remap, world);
 
-    fn drop_unpolled_commands(&mut self) {
-        let unpolled: Vec<ServerEvent> = core::iter::from_fn(|| self.poll_event()).collect();
-        for event in unpolled {
-            let weight = match &event {
-                ServerEvent::Command(_) => continue,
-                ServerEvent::Changed(change) => change.weight(),
-                _ => 0,
-            };
-            self.ledger.events.push_weighing(event, weight);
+    // A manifest makes a client drop the values that wait for its engine, and the requests for them.
+    let loses_requests = is_new_manifest && world.schema().lifecycle() == Lifecycle::External;
+    let needs_resync =
+        loses_requests || remap.pairs().any(|(old, new)| new.map_or(old.id().is_some(), |new| alters_copies(old, new)));
+    for peer in peers.iter_mut() {
+        peer.view_mut().remap(&remap, interest);
+        if is_new_manifest {
+            peer.outdate();
+        }
+        if needs_resync {
+            peer.view_mut().mark_all_stale();
         }
     }
+    let describe = |(place, value, error)| DroppedValue { entity: world.store().entity(place), value, error };
+    Ok(dropped.into_iter().map(describe).collect())
 }
 
 /// Whether clients could hold other values of this var than they now should.

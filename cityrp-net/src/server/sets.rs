@@ -1,92 +1,89 @@
-//! Setting and clearing vars.
-
-use core::borrow::Borrow;
+//! Checking what the game sets and emits, on its way into the state.
 
 use cityrp_wire::frame::Place;
 
+use super::interest::Interest;
+use super::persist::Bindings;
+use super::state::{Emission, State};
 use crate::handle::Locator;
-use crate::marker::IsStored;
-use crate::{Outcome, Server, Target, Var, VarError, VarKey, World};
+use crate::world::Writer;
+use crate::{Outcome, Player, Var, VarError, VarKey, World};
 
-impl Server {
-    /// Sets a var. Clients get its last value at the next flush, if that differs from what they have.
-    ///
-    /// The value is rounded by the var's codec, here too. A dynamic nil clears the var.
-    #[inline]
-    pub fn set<K: VarKey<Role: IsStored>>(
-        &mut self,
-        target: impl Target<K::On>,
-        key: K,
-        value: impl Borrow<K::Value>,
-    ) -> Result<Outcome, VarError> {
-        self.write(target.locator(), key, Some(value.borrow()))
-    }
+/// The way in for values. Every set and every accepted claim goes through here.
+pub(super) struct Setter<'a> {
+    state: &'a mut State,
+    bindings: &'a mut Bindings,
+    scratch: &'a mut Writer,
+}
 
-    /// Unsets a var, so that it reads as its default.
-    pub fn clear<K: VarKey<Role: IsStored>>(
-        &mut self,
-        target: impl Target<K::On>,
-        key: K,
-    ) -> Result<Outcome, VarError> {
-        self.write(target.locator(), key, None)
-    }
-
-    /// As [`World::get`], but the value that waits in a debounce window if there is one. Use it to read, modify and set.
-    pub fn latest<K: VarKey<Role: IsStored>>(
-        &self,
-        target: impl Target<K::On>,
-        key: K,
-    ) -> Result<Option<K::Value>, VarError> {
-        let (place, var) = locate_stored(self, target.locator(), key)?;
-        match self.ledger.debouncer.pending(place, var.slot()) {
-            Some(pending) => self.decode(key, var, self.current(var, pending).or(var.default_bits())),
-            None => self.read(target.locator(), key),
-        }
-    }
-
-    /// Every set and every accepted claim goes through here.
+impl<'a> Setter<'a> {
     #[inline(always)]
-    pub(crate) fn write<K: VarKey>(
+    pub(super) fn new(state: &'a mut State, bindings: &'a mut Bindings, scratch: &'a mut Writer) -> Self {
+        Self { state, bindings, scratch }
+    }
+
+    pub(super) fn state(&self) -> &State {
+        self.state
+    }
+
+    #[inline(always)]
+    pub(super) fn write<K: VarKey>(
         &mut self,
         locator: Locator,
         key: K,
         value: Option<&K::Value>,
     ) -> Result<Outcome, VarError> {
-        let world = &self.ledger.world;
+        let world = self.state.world();
         let (place, var) = locate_stored(world, locator, key)?;
-        let (bits, truncated) = world.encode(key, var, value, &mut self.scratch)?;
+        let (bits, truncated) = world.encode(key, var, value, self.scratch)?;
         if var.is_persistent() {
-            self.bindings.admit(&self.ledger, place, var, bits)?;
+            self.bindings.admit(self.state, place, var, bits)?;
         }
-        let slot = var.slot();
-        let outcome = match var.debounce() {
-            None => Outcome { changed: self.ledger.apply(place, slot, bits), ..Outcome::default() },
-            Some(_) => self.ledger.debounce(place, slot, bits),
-        };
-        Ok(Outcome { truncated, ..outcome })
+        Ok(Outcome { truncated, ..self.state.set(place, var.slot(), bits) })
     }
 
     /// Checks a set, and tells whether it only repeats the default of an unset var that is not saved.
-    pub(crate) fn is_needless<K: VarKey>(
+    pub(super) fn is_needless<K: VarKey>(
         &mut self,
         locator: Locator,
         key: K,
         value: Option<&K::Value>,
     ) -> Result<bool, VarError> {
-        let world = &self.ledger.world;
+        let world = self.state.world();
         let (place, var) = locate_stored(world, locator, key)?;
-        let (bits, _) = world.encode(key, var, value, &mut self.scratch)?;
+        let (bits, _) = world.encode(key, var, value, self.scratch)?;
         if var.is_persistent() {
             return self.bindings.check(place, var, bits).map(|_| false);
         }
-        let is_unset = world.store.row(place).is_some_and(|row| row.get(var.slot()).is_none());
-        let is_waiting = self.ledger.debouncer.pending(place, var.slot()).is_some();
-        Ok(is_unset && !is_waiting && bits == var.default_bits())
+        let is_unset = world.store().value(place, var.slot()).is_none();
+        Ok(is_unset && !self.state.is_waiting(place, var.slot()) && bits == var.default_bits())
+    }
+
+    /// With no recipients, the event is for its var's whole audience.
+    pub(super) fn emit<K: VarKey>(
+        &mut self,
+        interest: &Interest,
+        (locator, key): (Locator, K),
+        value: &K::Value,
+        recipients: Option<&mut dyn Iterator<Item = Player>>,
+    ) -> Result<Outcome, VarError> {
+        let world = self.state.world();
+        let (place, var) = world.locate(locator, key)?;
+        if !var.is_no_sync() || var.is_client_owned() {
+            return Err(VarError::wrong_role(var, "only an event can be emitted"));
+        }
+        let (bits, truncated) = world.encode(key, var, Some(value), self.scratch)?;
+        let Some(row) = world.store().row(place) else { return Ok(Outcome::default()) };
+        let (slot, value) = (var.slot(), world.capture(var, bits));
+        let event = Emission { entity: row.entity(place), subject: row.creation(place), slot, value };
+        let recipients = interest.narrow(self.state, place, slot, recipients);
+        self.state.emit(event, recipients.map(IntoIterator::into_iter));
+        Ok(Outcome { truncated, ..Outcome::default() })
     }
 }
 
 #[inline(always)]
-fn locate_stored<K: VarKey>(world: &World, locator: Locator, key: K) -> Result<(Place, &Var), VarError> {
+pub(super) fn locate_stored<K: VarKey>(world: &World, locator: Locator, key: K) -> Result<(Place, &Var), VarError> {
     match world.locate(locator, key)? {
         (_, var) if var.is_no_sync() => Err(VarError::wrong_role(var, "an event is emitted, not set")),
         located => Ok(located),

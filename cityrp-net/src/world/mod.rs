@@ -1,68 +1,49 @@
 //! The state that a server or a client holds, and reading it.
 
+mod departed;
+mod edit;
+mod observe;
+mod payload;
 mod remap;
+mod row;
 mod store;
 
-use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::{String, ToString};
-use alloc::vec::Vec;
 
 use cityrp_wire::frame::Place;
-use cityrp_wire::{BitStr, BitWriter, Bits, EncodeError, limits, wrap_user_id};
+use cityrp_wire::{BitStr, wrap_user_id};
 
+use self::departed::Departed;
+pub(crate) use self::departed::Remains;
+pub(crate) use self::observe::Snapshot;
+pub(crate) use self::payload::{Payload, Writer, names_any};
 pub(crate) use self::remap::Remap;
-pub(crate) use self::store::{Row, Store, referent};
+pub(crate) use self::row::{Row, heap_bytes};
+pub(crate) use self::store::{Store, referent};
 use crate::handle::Locator;
 use crate::marker::{IsStored, Unchecked};
-use crate::{Change, Entity, Player, Schema, Session, Target, Value, Var, VarError, VarErrorKind, VarKey};
-
-pub(crate) type Writer = BitWriter<Vec<u8>>;
-
-/// A value that is kept outside the store, where a removal cannot clear it.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Payload {
-    pub(crate) bits: Bits,
-    /// For a reference, the generation that it meant when it was captured.
-    pub(crate) referent: Option<u32>,
-}
-
-impl Payload {
-    /// The bits and the referent. A default is never copied, or a cheap clear could cost a large one each time.
-    pub(crate) fn or_default<'a>(payload: Option<&'a Self>, var: &'a Var) -> Option<(BitStr<'a>, Option<u32>)> {
-        payload
-            .map(|payload| (payload.bits.as_bit_str(), payload.referent))
-            .or(var.default_bits().map(|bits| (bits, None)))
-    }
-
-    pub(crate) fn weight(payload: Option<&Self>) -> usize {
-        payload.map_or(0, |payload| payload.bits.as_bit_str().len() / 8)
-    }
-}
+use crate::{Entity, Player, Schema, Scope, Session, Target, Value, Var, VarError, VarErrorKind, VarKey};
 
 /// Entities and their vars, as one side knows them. [`Server`](crate::Server) and [`Client`](crate::Client) deref to it.
 ///
 /// A server reads what its clients read: values as their codec has rounded them.
+///
+/// An entity that has gone can still be read while its last events are handled: by a filter during the server's flush,
+/// and on a client from `poll_event` until the next `receive` or `flush`.
 #[derive(Debug)]
 pub struct World {
-    pub(crate) schema: Schema,
-    pub(crate) store: Store,
-    pub(crate) session: Session,
-    /// A client's own player.
-    pub(crate) own: Option<Player>,
-    /// A client's claims and predictions, by slot. They cover the confirmed values of its own player.
-    pub(crate) overlay: BTreeMap<u16, Option<Payload>>,
-    /// Under the external lifecycle, who is in each player's slot as of the last message.
-    pub(crate) streamed_users: Option<BTreeMap<Place, u32>>,
+    schema: Schema,
+    store: Store,
+    departed: Departed,
+    session: Session,
+    /// What the target `Me` stands for, if anything. While there is no such player, its vars lie among the globals.
+    me: Option<Place>,
 }
 
 impl World {
-    pub(crate) fn new(schema: Schema, session: Session, first_generation: u32) -> Self {
-        let store = Store::new(first_generation);
-        Self { schema, store, session, own: None, overlay: BTreeMap::new(), streamed_users: None }
-    }
-
     /// The vars. On a client they are its own declarations until the manifest arrives, and then the server's too.
+    #[inline]
     pub fn schema(&self) -> &Schema {
         &self.schema
     }
@@ -95,38 +76,28 @@ impl World {
 
     /// Whether a var has a value of its own, rather than its default.
     pub fn is_set<K: VarKey<Role: IsStored>>(&self, target: impl Target<K::On>, key: K) -> Result<bool, VarError> {
-        let (place, var) = self.locate_for_reading(target.locator(), key)?;
-        Ok(self.shown(place, var).is_some())
+        let var = self.find_readable(key)?;
+        Ok(self.row_for(target.locator(), var)?.get(var.slot()).is_some())
     }
 
     /// The vars that are set on a target, by id, with references as bare indexes. A stale handle has none.
     pub fn values(&self, target: impl Target<Unchecked>) -> impl Iterator<Item = (&Var, Value)> {
-        let place = self.place(target.locator());
-        let mut slots: Vec<u16> = place
-            .and_then(|place| self.store.row(place))
-            .into_iter()
-            .flat_map(Row::values)
-            .map(|(slot, _)| slot)
-            .collect();
-        if place.is_some() && self.is_own(place) {
-            slots.extend(self.overlay.keys());
-            slots.sort_unstable();
-            slots.dedup();
-        }
-        slots
-            .into_iter()
-            .map(|slot| self.var(slot))
-            .filter_map(move |var| Some((var, var.decode(self.shown(place, var)?)?)))
+        let locator = target.locator();
+        let values = self.readable_row(locator).into_iter().flat_map(|(_, row)| row.values());
+        values
+            .map(|(slot, bits)| (self.var(slot), bits))
+            .filter(move |(var, _)| (var.scope() == Scope::Global) == matches!(locator, Locator::Globals))
+            .filter_map(|(var, bits)| Some((var, var.decode(bits)?)))
     }
 
     /// The entity at `index`, which may be a player.
     pub fn entity(&self, index: u32) -> Option<Entity> {
-        self.store.generation(Place::entity(index)).map(|generation| Entity { index, generation })
+        self.store.entity(Place::entity(index))
     }
 
     /// The player at `index`.
     pub fn player(&self, index: u32) -> Option<Player> {
-        self.entity(index).filter(|_| self.schema.layout().is_player(index)).map(Player)
+        self.entity(index)?.as_player(self.schema.layout())
     }
 
     /// Every entity, players included, by index.
@@ -146,16 +117,23 @@ impl World {
 
     /// A player's UserID, as the wire carries it. It tells apart the players that pass through one slot.
     pub fn user_id(&self, player: Player) -> Option<u32> {
-        self.live_row(player.0).map(|row| wrap_user_id(row.user_id, self.schema.layout()))
+        let (_, row) = self.readable_row(Locator::Handle(player.0))?;
+        Some(wrap_user_id(row.user_id(), self.schema.layout()))
     }
 
     /// The class that an entity was spawned with.
     pub fn class(&self, entity: Entity) -> Option<&str> {
-        self.schema.classes().get(usize::from(self.live_row(entity)?.class.checked_sub(1)?)).map(String::as_str)
+        let (_, row) = self.readable_row(Locator::Handle(entity))?;
+        self.schema.classes().get(usize::from(row.class().checked_sub(1)?)).map(String::as_str)
     }
 
-    fn live_row(&self, entity: Entity) -> Option<&Row> {
-        self.store.row(entity.place()).filter(|row| row.generation == entity.generation)
+    #[inline(always)]
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub(crate) fn remains(&self, entity: Entity) -> Option<&Remains> {
+        self.departed.get(entity)
     }
 
     #[inline(always)]
@@ -167,15 +145,9 @@ impl World {
     pub(crate) fn place(&self, locator: Locator) -> Option<Place> {
         match locator {
             Locator::Globals => Some(Place::GLOBALS),
-            Locator::Me => self.own.map(Player::place),
+            Locator::Me => self.me,
             Locator::Handle(entity) => self.store.is_live(entity).then(|| entity.place()),
         }
-    }
-
-    /// `None` is a client's own player before the manifest.
-    #[inline(always)]
-    pub(crate) fn is_own(&self, place: Option<Place>) -> bool {
-        place == self.own.map(Player::place)
     }
 
     #[inline(always)]
@@ -194,121 +166,77 @@ impl World {
     }
 
     #[inline(always)]
-    fn locate_for_reading<K: VarKey>(&self, locator: Locator, key: K) -> Result<(Option<Place>, &Var), VarError> {
+    fn find_readable<K: VarKey>(&self, key: K) -> Result<&Var, VarError> {
         let var = self.find(key)?;
         refuse_clash::<K>(var)?;
         if var.is_no_sync() {
-            return Err(VarError::wrong_role(var, "an event or command has no value to read"));
+            Err(VarError::wrong_role(var, "an event or command has no value to read"))
+        } else {
+            Ok(var)
         }
-        if matches!(locator, Locator::Me) && self.own.is_none() && self.is_client() {
-            return Ok((None, var));
-        }
-        self.locate(locator, key).map(|(place, var)| (Some(place), var))
     }
 
-    fn is_client(&self) -> bool {
-        self.store.next_generation.is_multiple_of(2)
+    #[inline(always)]
+    fn readable_row(&self, locator: Locator) -> Option<(Place, &Row)> {
+        match (self.place(locator), locator) {
+            (Some(place), _) => Some((place, self.store.row(place)?)),
+            (None, Locator::Handle(entity)) => Some((entity.place(), self.departed.readable(entity)?.row())),
+            (None, _) => None,
+        }
+    }
+
+    #[inline(always)]
+    fn row_for(&self, locator: Locator, var: &Var) -> Result<&Row, VarError> {
+        match self.readable_row(locator) {
+            Some((place, row)) if var.scope().admits(place, self.schema.layout()) => Ok(row),
+            Some((Place::GLOBALS, row)) if matches!(locator, Locator::Me) => Ok(row),
+            found => Err(misplaced(var, found.map(|(place, _)| place))),
+        }
     }
 
     #[inline(always)]
     pub(crate) fn read<K: VarKey>(&self, locator: Locator, key: K) -> Result<Option<K::Value>, VarError> {
-        let (place, var) = self.locate_for_reading(locator, key)?;
-        self.decode(key, var, self.shown(place, var).or(var.default_bits()))
+        let var = self.find_readable(key)?;
+        let bits = self.row_for(locator, var)?.get(var.slot()).or(var.default_bits());
+        decode(key, var, bits, |place| match locator {
+            Locator::Handle(holder) if !self.store.is_live(holder) => {
+                Some(self.departed.get(holder)?.referent(place)?.generation)
+            }
+            _ => self.resolve(place),
+        })
     }
 
-    #[inline(always)]
+    /// Reads bits that are not in the store, or no longer.
     pub(crate) fn decode<K: VarKey>(
         &self,
         key: K,
         var: &Var,
         bits: Option<BitStr<'_>>,
     ) -> Result<Option<K::Value>, VarError> {
-        let Some(bits) = bits else { return Ok(None) };
-        key.read(var, bits, |index| self.resolve(Place::entity(index)))
-            .map_err(|error| VarError::unreadable(var, error))
+        decode(key, var, bits, |place| self.resolve(place))
     }
 
-    /// The value that a var shows, defaults aside.
-    #[inline(always)]
-    pub(crate) fn shown(&self, place: Option<Place>, var: &Var) -> Option<BitStr<'_>> {
-        if !self.overlay.is_empty()
-            && self.is_own(place)
-            && let Some(covering) = self.overlay.get(&var.slot())
-        {
-            return self.current(var, covering.as_ref());
-        }
-        self.store.row(place?)?.get(var.slot())
+    pub(crate) fn resolves(&self, place: Place) -> bool {
+        self.resolve(place).is_some()
     }
 
     /// The generation of the entity that a reference to `place` means.
+    #[inline]
     fn resolve(&self, place: Place) -> Option<u32> {
-        let (row, layout) = (self.store.row(place)?, self.schema.layout());
-        // An engine's snapshot can put the next player in a slot while the messages still speak of the last.
-        let out_of_step = |users: &BTreeMap<Place, u32>| users.get(&place) != Some(&wrap_user_id(row.user_id, layout));
-        (!place.is_player(layout) || !self.streamed_users.as_ref().is_some_and(out_of_step)).then_some(row.generation)
+        self.store.row(place).filter(|row| row.is_referable()).map(Row::generation)
     }
+}
 
-    pub(crate) fn capture(&self, var: &Var, bits: Option<BitStr<'_>>) -> Option<Payload> {
-        bits.map(|bits| Payload {
-            bits: bits.into(),
-            referent: referent(var, bits).and_then(|place| self.resolve(place)),
-        })
-    }
-
-    /// The payload's bits, unless they refer to an entity that has gone since.
-    pub(crate) fn current<'p>(&self, var: &Var, payload: Option<&'p Payload>) -> Option<BitStr<'p>> {
-        let Payload { bits, referent: generation } = payload?;
-        let is_gone = referent(var, bits.as_bit_str())
-            .is_some_and(|place| generation.is_none() || self.resolve(place) != *generation);
-        (!is_gone).then(|| bits.as_bit_str())
-    }
-
-    /// Runs `mutate`, and returns the change in what the var reads as, if there is one.
-    pub(crate) fn observe(
-        &mut self,
-        place: Option<Place>,
-        slot: u16,
-        mutate: impl FnOnce(&mut Self),
-    ) -> Option<Change> {
-        let reading = |world: &Self| world.capture(world.var(slot), world.shown(place, world.var(slot)));
-        let old = reading(self);
-        mutate(self);
-        let (new, var) = (reading(self), self.var(slot));
-        let entity = place.and_then(|place| self.store.row(place)?.entity(place));
-        let differs = Payload::or_default(new.as_ref(), var) != Payload::or_default(old.as_ref(), var);
-        differs.then(|| Change { var: var.clone(), entity, new, old, predicted: false })
-    }
-
-    /// Encodes a value into `scratch` and checks it. `None` is a clear.
-    #[inline(always)]
-    pub(crate) fn encode<'s, K: VarKey>(
-        &self,
-        key: K,
-        var: &Var,
-        value: Option<&K::Value>,
-        scratch: &'s mut Writer,
-    ) -> Result<(Option<BitStr<'s>>, bool), VarError> {
-        scratch.clear();
-        let Some(value) = value else { return Ok((None, false)) };
-        let generation = key.write(var, value, scratch).map_err(|error| VarError::does_not_fit(var, error))?;
-        let bits = scratch.as_bit_str();
-        if bits.is_empty() || var.codec().is_nil_at(bits.reader(var.layout())) {
-            return Ok((None, false));
-        }
-        if bits.len() > 8 * limits::VALUE_BYTES {
-            return Err(VarError::does_not_fit(var, EncodeError::TooLarge));
-        }
-        if let Some(place) = referent(var, bits)
-            && self.store.generation(place).is_none_or(|live| generation.is_some_and(|meant| meant != live))
-        {
-            let cause = format!("there is no such entity at index {}", place.0 - 1);
-            return Err(VarError::new(var.name(), VarErrorKind::DeadReference, cause));
-        }
-        if !var.passes_validators(bits) {
-            return Err(VarError::new(var.name(), VarErrorKind::Invalid, "the validator refused the value"));
-        }
-        Ok((Some(bits), scratch.has_truncated()))
-    }
+/// `resolve` gives the generation that a reference means.
+#[inline(always)]
+pub(crate) fn decode<K: VarKey>(
+    key: K,
+    var: &Var,
+    bits: Option<BitStr<'_>>,
+    resolve: impl Fn(Place) -> Option<u32>,
+) -> Result<Option<K::Value>, VarError> {
+    let Some(bits) = bits else { return Ok(None) };
+    key.read(var, bits, |index| resolve(Place::entity(index))).map_err(|error| VarError::unreadable(var, error))
 }
 
 /// A dynamic key takes the server's word for the type, so it has nothing to clash with.

@@ -6,7 +6,6 @@ use alloc::vec::Vec;
 use cityrp_wire::Bits;
 use cityrp_wire::frame::Place;
 
-use super::store::{referent, weight};
 use super::{Payload, Row, World};
 use crate::{Schema, Var, VarError, VarErrorKind};
 
@@ -71,20 +70,12 @@ impl Remap {
         Ok((var, bits.map(|bits| Payload { bits, referent: payload.and_then(|payload| payload.referent) })))
     }
 
-    /// `on_drop` hears of each value that does not carry over.
-    pub(crate) fn row(&self, place: Place, row: &mut Row, mut on_drop: impl FnMut(&Var, &Bits, &VarError)) {
-        row.class = row.class.checked_sub(1).map_or(0, |position| self.new_classes[usize::from(position)]);
-        row.cells.retain_mut(|cell| match self.convert(place, cell.slot, cell.value.as_ref()) {
-            Ok((var, value)) => {
-                (cell.slot, cell.value) = (var.slot(), value);
-                cell.dirty || cell.value.is_some()
-            }
-            Err(error) => {
-                cell.value.iter().for_each(|bits| on_drop(self.old_var(cell.slot), bits, &error));
-                false
-            }
+    fn row(&self, place: Place, row: &mut Row, mut on_drop: impl FnMut(&Var, &Bits, &VarError)) {
+        let class = row.class().checked_sub(1).map_or(0, |position| self.new_classes[usize::from(position)]);
+        row.convert(class, |slot, value| {
+            let report = |error| value.into_iter().for_each(|bits| on_drop(self.old_var(slot), bits, &error));
+            self.convert(place, slot, value).map(|(var, value)| (var.slot(), value)).map_err(report).ok()
         });
-        row.cells.sort_unstable_by_key(|cell| cell.slot);
     }
 }
 
@@ -96,18 +87,10 @@ impl World {
         let class_numbers: BTreeMap<_, u16> = self.schema.classes().iter().zip(1..).collect();
         let new_classes = old.classes().iter().map(|name| class_numbers.get(name).copied().unwrap_or(0)).collect();
         let remap = Remap { new_vars: old.vars().iter().map(successor).collect(), new_classes, old };
-
-        let store = &mut self.store;
-        (store.references, store.bytes) = Default::default();
-        for (place, row) in (0..).map(Place).zip(&mut store.rows) {
-            remap.row(place, row, |var, bits, error| on_drop(place, var, bits, error));
-            for (slot, bits) in row.values() {
-                store.bytes += weight(bits);
-                store
-                    .references
-                    .extend(referent(&self.schema.vars()[usize::from(slot)], bits).map(|to| (to, place, slot)));
-            }
-        }
+        self.store.rewrite(self.schema.vars(), |place, row| {
+            remap.row(place, row, |var, bits, error| on_drop(place, var, bits, error))
+        });
+        self.departed.rows_mut().for_each(|(place, row)| remap.row(place, row, |_, _, _| {}));
         remap
     }
 }

@@ -53,7 +53,7 @@ fn an_event_follows_its_entitys_creation_and_state_and_precedes_its_removal() {
     city.tick(TICK).unwrap();
     assert_eq!(
         story(&mut city, player),
-        ["+200", "size 1", "boom", "-200", "+200", "size 2", "hits None", "hum", "hits Some(200)"]
+        ["+200", "size 1", "boom", "hits Some(200)", "-200", "+200", "size 2", "hum", "hits Some(200)"]
     );
 }
 

@@ -2,19 +2,17 @@
 
 use alloc::vec::Vec;
 
-use bytes::Bytes;
-
 use super::out::golomb_field;
-use super::{Fields, Format, FrameError, Item, Kind, Out, Place, ToClient};
-use crate::{BitStr, Bits, DecodeError, Fault, limits};
+use super::{Fields, Format, FrameError, Item, Kind, Message, Out, Place, ToClient};
+use crate::{BitStr, DecodeError, Fault, limits};
 
 /// Places and var ids ascend, and travel as gaps in exp-Golomb code of this order.
 const GAP_ORDER: u32 = 2;
 /// Upper bounds, for deciding where to split: a gap, and all that a group or a creation takes besides its entries.
 const GAP_BITS: usize = 37;
 const HEAD_BITS: usize = 2 * GAP_BITS + 32;
-/// Room for the list terminators.
-const TAIL_BITS: usize = 16;
+/// Room for the kind, the flags and the ends of the lists.
+const FRAME_BITS: usize = 24;
 
 /// An entity that appears. A player has a UserID; any other has a class, or 0 for none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,86 +23,113 @@ pub struct Creation {
     pub class: u16,
 }
 
-/// A set or a clear. `user_id` matters on a player, and `value` in a set.
+/// A group of a Batch, encoded once for all who are owed it. Its bits are in the [`Fragments`] that made it.
 #[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
-pub struct Entry<'a> {
-    pub place: Place,
-    pub user_id: u32,
-    pub id: u16,
-    pub value: BitStr<'a>,
+pub struct Fragment {
+    place: Place,
+    len: u32,
+    start: usize,
 }
 
-/// The changes of one flush. Each list ascends by place, then by var id.
+/// The bits of many fragments, end to end.
+#[derive(Debug, Default)]
+pub struct Fragments(Out);
+
+fn room_bits(split_bytes: usize) -> usize {
+    (8 * split_bytes.min(limits::MESSAGE_BYTES)).saturating_sub(FRAME_BITS)
+}
+
+impl Fragments {
+    /// Forgets every fragment.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Encodes the sets on one place, or with empty values its clears. Ids ascend.
+    ///
+    /// They make one fragment, unless that would not fit a message of `split_bytes`.
+    #[inline(always)]
+    pub fn encode(
+        &mut self,
+        format: &Format,
+        split_bytes: usize,
+        Creation { place, user_id, .. }: Creation,
+        mut entries: &[(u16, BitStr<'_>)],
+        mut emit: impl FnMut(Fragment),
+    ) {
+        let (out, room) = (&mut self.0, room_bits(split_bytes));
+        while let [(_, first), rest @ ..] = entries {
+            let mut bits = HEAD_BITS + GAP_BITS + first.len();
+            let fits = |(_, value): &&(u16, BitStr<'_>)| {
+                bits += GAP_BITS + value.len();
+                bits <= room
+            };
+            let (group, start);
+            ((group, entries), start) = (entries.split_at(1 + rest.iter().take_while(fits).count()), out.bit_len());
+            if format.external && place.is_player(format.layout) {
+                out.user_id(format, user_id);
+            }
+            out.golomb(group.len() as u32 - 1, 0);
+            let mut next = 0;
+            for &(id, value) in group {
+                out.headed(golomb_field(u32::from(id) - next, GAP_ORDER), value);
+                next = u32::from(id) + 1;
+            }
+            emit(Fragment { place, start, len: (out.bit_len() - start) as u32 });
+        }
+    }
+}
+
+/// Changes for one client. Each list ascends by place.
 #[derive(Clone, Copy, Debug, Default)]
 #[allow(missing_docs)]
 pub struct Batch<'a> {
     pub removals: &'a [Place],
     pub creations: &'a [Creation],
-    pub clears: &'a [Entry<'a>],
-    pub sets: &'a [Entry<'a>],
+    pub clears: &'a [Fragment],
+    pub sets: &'a [Fragment],
+    /// Another Batch of this flush follows.
+    pub is_continued: bool,
 }
 
-/// The sets on one place, encoded once for the Batches of many clients.
-#[derive(Clone, Debug)]
-pub struct SetGroup {
-    place: Place,
-    /// The room that its entries would claim.
-    cost: usize,
-    body: Bits,
+/// One message being filled. The first thing always fits, however large it is.
+struct Filling<'o> {
+    out: &'o mut Out,
+    most_bits: usize,
+    is_used: bool,
+    is_full: bool,
 }
 
-impl SetGroup {
-    /// `None` if there are no entries. They are on one place, and their ids ascend.
-    pub fn new(format: &Format, entries: &[Entry<'_>], scratch: &mut Out) -> Option<Self> {
-        let place = entries.first()?.place;
-        scratch.clear();
-        write_group(scratch, format, entries);
-        let cost = HEAD_BITS + entries.iter().map(Entry::cost).sum::<usize>();
-        Some(Self { place, cost, body: scratch.as_bit_str().into() })
-    }
-}
-
-impl Entry<'_> {
-    fn cost(&self) -> usize {
-        self.value.len() + GAP_BITS
-    }
-}
-
-/// The room left in a message. The first thing always fits, however large it is.
-struct Room {
-    bits: usize,
-    used: bool,
-    full: bool,
-}
-
-impl Room {
-    fn new(split_bytes: usize) -> Self {
-        let bits = (8 * split_bytes.min(limits::MESSAGE_BYTES)).saturating_sub(TAIL_BITS + 8);
-        Self { bits, used: false, full: false }
-    }
-
-    /// Splits off as many of `items` as fit.
-    fn fill<'i, T>(&mut self, items: &mut &'i [T], mut cost: impl FnMut(&T) -> usize) -> &'i [T] {
-        let mut count = 0;
-        while !self.full && count < items.len() {
-            let bits = cost(&items[count]);
-            self.full = bits > self.bits && self.used;
-            if !self.full {
-                (self.bits, self.used, count) = (self.bits.saturating_sub(bits), true, count + 1);
+impl Filling<'_> {
+    /// Writes as many of `items` as fit, and takes them off. `measure` gives a place and a bound on its bits.
+    #[inline(always)]
+    fn list<T>(
+        &mut self,
+        items: &mut &[T],
+        measure: impl Fn(&T) -> (Place, usize),
+        write: impl Fn(&mut Out, (u64, u32), &T),
+    ) {
+        let mut next = 0;
+        while let ([item, rest @ ..], false) = (*items, self.is_full) {
+            let (Place(place), bits) = measure(item);
+            // A place can be in a list only once.
+            self.is_full = place < next || (self.out.bit_len() + bits > self.most_bits && self.is_used);
+            if !self.is_full {
+                write(self.out, golomb_field(place + 1 - next, GAP_ORDER), item);
+                (*items, next, self.is_used) = (rest, place + 1, true);
             }
         }
-        let (taken, rest) = items.split_at(count);
-        *items = rest;
-        taken
+        self.out.golomb(0, GAP_ORDER);
     }
 
-    fn fill_entries<'i, 'v>(&mut self, entries: &mut &'i [Entry<'v>]) -> &'i [Entry<'v>] {
-        let mut place = None;
-        self.fill(entries, |entry| {
-            let starts_group = place.replace(entry.place) != Some(entry.place);
-            entry.cost() + if starts_group { HEAD_BITS } else { 0 }
-        })
+    fn fragments(&mut self, fragments: &mut &[Fragment], source: &Fragments) {
+        let bytes = source.0.as_bit_str().bytes;
+        self.list(
+            fragments,
+            |fragment| (fragment.place, GAP_BITS + fragment.len as usize),
+            |out, gap, fragment| out.headed_copy(gap, bytes, fragment.start, fragment.len),
+        );
     }
 }
 
@@ -117,107 +142,48 @@ impl Batch<'_> {
         !self.has_rare() && self.sets.is_empty()
     }
 
-    /// Emits the changes as messages of at most `split_bytes`, but for a value that is larger by itself.
-    pub fn write(mut self, format: &Format, split_bytes: usize, out: &mut Out, mut emit: impl FnMut(Bytes)) {
-        while !self.is_empty() {
-            let part = self.split_off(&mut Room::new(split_bytes));
-            part.write_head(format, self.is_empty(), out);
-            write_groups(out, format, part.sets);
-            emit(out.to_bytes());
-        }
-    }
-
-    /// As [`write`](Self::write), for a Batch whose sets are all in `groups`, which ascend.
-    ///
-    /// False, with nothing emitted, unless it all fits one message.
-    pub fn write_spliced<'g>(
+    /// Emits one message, and more if the changes take more than `split_bytes`. A single value can exceed that.
+    pub fn write(
         mut self,
-        groups: impl Iterator<Item = &'g SetGroup> + Clone,
         format: &Format,
+        source: &Fragments,
         split_bytes: usize,
         out: &mut Out,
-        emit: impl FnOnce(Bytes),
-    ) -> bool {
-        debug_assert!(self.sets.is_empty());
-        let (mut room, cost) = (Room::new(split_bytes), groups.clone().map(|group| group.cost).sum::<usize>());
-        let part = self.split_off(&mut room);
-        let fits = !room.full && cost <= room.bits;
-        if fits && (part.has_rare() || cost != 0) {
-            part.write_head(format, true, out);
-            let mut next = 0;
-            for SetGroup { place, body, .. } in groups {
-                out.headed(golomb_field(place.0 + 1 - next, GAP_ORDER), body.as_bit_str());
-                next = place.0 + 1;
+        mut emit: impl FnMut(Message),
+    ) {
+        loop {
+            out.begin(Kind::Batch);
+            out.flag(false);
+            out.flag(self.has_rare());
+            let mut message = Filling { out, most_bits: room_bits(split_bytes), is_used: false, is_full: false };
+            if self.has_rare() {
+                self.write_entities(format, &mut message);
+                message.fragments(&mut self.clears, source);
             }
-            out.golomb(0, GAP_ORDER);
-            emit(out.to_bytes());
-        }
-        fits
-    }
-
-    /// Takes out as much as fits.
-    fn split_off(&mut self, room: &mut Room) -> Self {
-        Batch {
-            removals: room.fill(&mut self.removals, |_| GAP_BITS),
-            creations: room.fill(&mut self.creations, |_| HEAD_BITS),
-            clears: room.fill_entries(&mut self.clears),
-            sets: room.fill_entries(&mut self.sets),
+            message.fragments(&mut self.sets, source);
+            if self.is_empty() && !self.is_continued {
+                out.raise_flag(Kind::BITS as usize);
+            }
+            emit(out.to_message());
+            if self.is_empty() {
+                return;
+            }
         }
     }
 
-    /// All that comes before the sets.
-    fn write_head(&self, format: &Format, last: bool, out: &mut Out) {
-        out.begin(Kind::Batch);
-        out.flag(last);
-        out.flag(self.has_rare());
-        if self.has_rare() {
-            write_places(out, self.removals.iter(), |place| **place, |_, _| {});
-            write_places(
-                out,
-                self.creations.iter(),
-                |creation| creation.place,
-                |out, creation| match creation.place.is_player(format.layout) {
+    fn write_entities(&mut self, format: &Format, message: &mut Filling<'_>) {
+        message.list(&mut self.removals, |&place| (place, GAP_BITS), |out, (gap, bits), _| out.long(gap, bits));
+        message.list(
+            &mut self.creations,
+            |creation| (creation.place, HEAD_BITS),
+            |out, (gap, bits), creation| {
+                out.long(gap, bits);
+                match creation.place.is_player(format.layout) {
                     true => out.user_id(format, creation.user_id),
                     false => out.uint(creation.class.into(), format.class_bits()),
-                },
-            );
-            write_groups(out, format, self.clears);
-        }
-    }
-}
-
-#[inline(always)]
-fn write_places<T>(
-    out: &mut Out,
-    items: impl Iterator<Item = T>,
-    place_of: impl Fn(&T) -> Place,
-    mut write_body: impl FnMut(&mut Out, T),
-) {
-    let mut next = 0;
-    for item in items {
-        let Place(place) = place_of(&item);
-        out.golomb(place + 1 - next, GAP_ORDER);
-        next = place + 1;
-        write_body(out, item);
-    }
-    out.golomb(0, GAP_ORDER);
-}
-
-fn write_groups(out: &mut Out, format: &Format, entries: &[Entry<'_>]) {
-    let groups = entries.chunk_by(|a, b| a.place == b.place);
-    write_places(out, groups, |group| group[0].place, |out, group| write_group(out, format, group));
-}
-
-#[inline(always)]
-fn write_group(out: &mut Out, format: &Format, group: &[Entry<'_>]) {
-    if format.external && group[0].place.is_player(format.layout) {
-        out.user_id(format, group[0].user_id);
-    }
-    out.golomb(group.len() as u32 - 1, 0);
-    let mut next = 0;
-    for entry in group {
-        out.headed(golomb_field(u32::from(entry.id) - next, GAP_ORDER), entry.value);
-        next = u32::from(entry.id) + 1;
+                }
+            },
+        );
     }
 }
 

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use bytes::Bytes;
 
-use super::{Fields, Format, FrameError, Kind, Out, Place, ToClient, ToServer};
+use super::{Fields, Format, FrameError, Kind, Message, Out, Place, ToClient, ToServer};
 use crate::{BitStr, Fault, limits};
 
 /// The kind, the flags and the length before a manifest's bytes.
@@ -18,7 +18,7 @@ const INDEXES_PER_REQUEST: usize = 8192;
 pub struct Sync {
     /// The highest version that it speaks.
     pub version: u8,
-    /// The optional features that it knows. Version 1 has none.
+    /// The optional features that it knows.
     pub features: u16,
     /// The number of the manifest that it holds, or 0.
     pub manifest: u16,
@@ -44,15 +44,22 @@ impl Sync {
 }
 
 /// Emits the messages that carry an encoded manifest, each of at most `split_bytes`.
-pub fn manifest_parts(manifest: &[u8], split_bytes: usize, mut emit: impl FnMut(Bytes)) {
-    let mut parts =
-        manifest.chunks(split_bytes.clamp(MANIFEST_HEAD_BYTES + 1, limits::MESSAGE_BYTES) - MANIFEST_HEAD_BYTES);
+pub fn manifest_parts(manifest: &[u8], split_bytes: usize, emit: impl FnMut(Bytes)) {
+    some_manifest_parts(manifest, true, split_bytes, emit);
+}
+
+/// The most bytes of a manifest that one message of `split_bytes` holds.
+pub fn manifest_part_bytes(split_bytes: usize) -> usize {
+    split_bytes.clamp(MANIFEST_HEAD_BYTES + 1, limits::MESSAGE_BYTES) - MANIFEST_HEAD_BYTES
+}
+
+/// As [`manifest_parts`], for a stretch of a manifest that may not be its end.
+pub fn some_manifest_parts(stretch: &[u8], is_end: bool, split_bytes: usize, mut emit: impl FnMut(Bytes)) {
+    let mut parts = stretch.chunks(manifest_part_bytes(split_bytes));
     while let Some(part) = parts.next() {
-        let mut out = Out::message(Kind::Manifest);
-        out.flag(parts.len() == 0);
-        out.uint(0, 3);
-        out.blob(part);
-        emit(out.to_bytes());
+        // Every field ends on a byte, so the part is one copy.
+        let (last, [low, high]) = (u8::from(is_end && parts.len() == 0), (part.len() as u16).to_le_bytes());
+        emit([&[Kind::Manifest as u8 | last << Kind::BITS, low, high], part].concat().into());
     }
 }
 
@@ -113,7 +120,7 @@ pub struct Settled {
 
 impl Settled {
     /// The message.
-    pub fn write(&self, format: &Format) -> Bytes {
+    pub fn write(&self, format: &Format) -> Message {
         let mut out = Out::message(Kind::Settled);
         out.uint(self.id.into(), format.id_bits);
         out.uint(self.sequence.into(), 16);
@@ -121,7 +128,7 @@ impl Settled {
         if let Some(reason) = &self.refusal {
             out.text(reason);
         }
-        out.to_bytes()
+        out.to_message()
     }
 
     pub(super) fn read(format: &Format, fields: &mut Fields<'_, '_>) -> Result<Self, FrameError> {

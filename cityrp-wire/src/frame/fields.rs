@@ -82,6 +82,20 @@ impl<'a, 'n> Fields<'a, 'n> {
         self.reader.read_uint(64).inspect(|&value| _ = self.note(name, start, value))
     }
 
+    /// Any number, as [`Out::number`](super::Out::number) writes it.
+    pub fn number(&mut self, name: &'static str) -> Result<u64, DecodeError> {
+        let (start, mut width) = (self.reader, 0);
+        while !self.reader.read_bool()? {
+            width += 1;
+            if width > u64::BITS {
+                return Err(start.error(Fault::OutOfRange));
+            }
+        }
+        let value = if width <= 1 { width.into() } else { 1 << (width - 1) | self.reader.read_uint(width - 1)? };
+        self.note(name, start.position(), value);
+        Ok(value)
+    }
+
     /// One bit.
     #[inline(always)]
     pub fn flag(&mut self, name: &'static str) -> Result<bool, DecodeError> {

@@ -5,18 +5,22 @@
 mod batch;
 mod codec;
 mod control;
+mod features;
 mod fields;
 mod out;
 mod resync;
+mod stamp;
 
 use alloc::vec::Vec;
 
-pub use batch::{Batch, Creation, Entry, SetGroup};
+pub use batch::{Batch, Creation, Fragment, Fragments};
 pub use codec::{read_descriptor, write_descriptor};
 pub use control::*;
+pub use features::{Features, UnknownFeature};
 pub use fields::{Fields, Note};
-pub use out::Out;
+pub use out::{Message, Out};
 pub use resync::{GroupMode, ResyncWriter, update};
+pub use stamp::{MOST_STAMP_BYTES, Stamp, StampClock, Tick};
 
 use crate::width::{WORD_BITS, index_bits, mask, peek};
 use crate::{BitReader, Bits, DecodeError, Descriptor, Fault, Layout, limits};
@@ -139,6 +143,8 @@ pub struct VarFormat {
 pub struct Format {
     pub layout: Layout,
     pub external: bool,
+    /// Those that a received manifest has in use. A server's own has none, as they differ by client.
+    pub features: Features,
     pub id_bits: u32,
     pub class_count: usize,
     pub vars: Vec<VarFormat>,
@@ -201,6 +207,8 @@ pub enum Item {
         id: u16,
         value: Option<Span>,
     },
+    /// The message is the last of its flush. It is the last step, and a Settled can have it too.
+    Stamp(Span),
 }
 
 /// A message from the server. The steps of an Update, Resync or Batch are listed apart.
@@ -265,14 +273,17 @@ impl<'a> ToClient<'a> {
         notes: Option<&mut Vec<Note>>,
     ) -> Result<Self, FrameError> {
         items.clear();
-        read_message(format, message, notes, |kind, fields| match kind {
-            Kind::Manifest => Some(control::read_manifest_part(message, fields)),
-            Kind::Update => Some(resync::read_update(format, fields, items)),
-            Kind::Resync => Some(resync::read_resync(format, fields, items)),
-            Kind::Batch => Some(batch::read(format, fields, items)),
-            Kind::Settled => Some(Settled::read(format, fields).map(Self::Settled)),
-            Kind::Goodbye => Some(Goodbye::read(fields).map(Self::Goodbye)),
-            Kind::Sync | Kind::ResyncRequest | Kind::ClientSet => None,
+        read_message(format, message, notes, |kind, fields| {
+            let body = match kind {
+                Kind::Manifest => return Some(control::read_manifest_part(message, fields)),
+                Kind::Goodbye => return Some(Goodbye::read(fields).map(Self::Goodbye)),
+                Kind::Sync | Kind::ResyncRequest | Kind::ClientSet => return None,
+                Kind::Update => resync::read_update(format, fields, items),
+                Kind::Resync => resync::read_resync(format, fields, items),
+                Kind::Batch => batch::read(format, fields, items),
+                Kind::Settled => Settled::read(format, fields).map(Self::Settled),
+            };
+            Some(body.and_then(|body| Ok(stamp::read(format, fields, items).map(|()| body)?)))
         })
     }
 }

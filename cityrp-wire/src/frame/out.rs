@@ -5,8 +5,33 @@ use alloc::vec::Vec;
 use bytes::Bytes;
 
 use super::{Format, Kind, Place};
-use crate::width::{WORD_BITS, mask};
-use crate::{BitStr, BitWriter, unsigned_bits, wrap_user_id};
+use crate::width::{WORD_BITS, mask, peek};
+use crate::{BitReader, BitStr, BitWriter, Layout, unsigned_bits, wrap_user_id};
+
+/// A whole message that knows where its padding starts, so that a stamp can take that place.
+#[derive(Clone, Debug)]
+pub struct Message {
+    bytes: Bytes,
+    padding_bits: u8,
+}
+
+impl Message {
+    /// What is sent.
+    #[inline]
+    pub fn bytes(&self) -> &Bytes {
+        &self.bytes
+    }
+
+    /// What is sent.
+    #[inline]
+    pub fn into_bytes(self) -> Bytes {
+        self.bytes
+    }
+
+    pub(super) fn as_bit_str(&self) -> BitStr<'_> {
+        BitStr { bytes: &self.bytes, len: 8 * self.bytes.len() - usize::from(self.padding_bits) }
+    }
+}
 
 /// A growing buffer for fields that are known to be valid, so that no write can fail.
 #[derive(Debug)]
@@ -25,7 +50,9 @@ impl Out {
         out
     }
 
-    pub(super) fn clear(&mut self) {
+    /// Starts again, in the same buffer.
+    #[inline]
+    pub fn clear(&mut self) {
         self.0.clear();
     }
 
@@ -51,6 +78,17 @@ impl Out {
         Bytes::copy_from_slice(self.0.as_bytes())
     }
 
+    /// As [`to_bytes`](Self::to_bytes), for a message that can be stamped.
+    #[inline]
+    pub fn to_message(&self) -> Message {
+        Message { bytes: self.to_bytes(), padding_bits: (self.bit_len().wrapping_neg() % 8) as u8 }
+    }
+
+    /// Sets a flag that was written as clear.
+    pub(super) fn raise_flag(&mut self, position: usize) {
+        self.0.patch(position, 1);
+    }
+
     /// One bit.
     #[inline]
     pub fn flag(&mut self, value: bool) {
@@ -67,6 +105,22 @@ impl Out {
     /// A number in 64 bits.
     pub fn wide(&mut self, value: u64) {
         self.0.write_uint(value, 64).ok();
+    }
+
+    /// Any number, in fewer bits the smaller it is: its width in unary, and then all its bits but the highest.
+    pub fn number(&mut self, value: u64) {
+        let width = u64::BITS - value.leading_zeros();
+        self.long(0, width);
+        self.flag(true);
+        self.long(value & mask(width.saturating_sub(1)), width.saturating_sub(1));
+    }
+
+    /// A number in 0 to 64 bits.
+    #[inline]
+    pub(super) fn long(&mut self, value: u64, bits: u32) {
+        if bits != 0 {
+            self.0.write_uint(value, bits).ok();
+        }
     }
 
     /// Text of up to 255 bytes; more is cut.
@@ -123,6 +177,17 @@ impl Out {
                 self.0.put(head | word << head_bits, head_bits + value.len() as u32).ok();
             }
             _ => self.headed_long(head, head_bits, value.bytes, value.len),
+        }
+    }
+
+    /// A field, and then `len` bits from the bit `start` of another buffer.
+    #[inline(always)]
+    pub(super) fn headed_copy(&mut self, (head, head_bits): (u64, u32), source: &[u8], start: usize, len: u32) {
+        if head_bits + len <= WORD_BITS {
+            self.0.put(head | (peek(source, start) & mask(len)) << head_bits, head_bits + len).ok();
+        } else {
+            self.0.put(head, head_bits).ok();
+            self.0.write_rest_of(BitReader::over(source, start, start + len as usize, Layout::DEFAULT)).ok();
         }
     }
 

@@ -2,9 +2,7 @@
 
 use alloc::vec::Vec;
 
-use bytes::Bytes;
-
-use super::{Creation, Fields, Format, FrameError, Item, Kind, Out, Place, Span, ToClient};
+use super::{Creation, Fields, Format, FrameError, Item, Kind, Message, Out, Place, Span, ToClient};
 use crate::{BitStr, DecodeError, Fault, limits};
 
 /// An upper bound on what a group takes besides its entries, with the end of the message.
@@ -55,7 +53,7 @@ impl ResyncWriter {
         split_bytes: usize,
         (subject, mut mode): (Creation, GroupMode),
         mut entries: &[VarEntry<'_>],
-        emit: &mut impl FnMut(Bytes),
+        emit: &mut impl FnMut(Message),
     ) {
         loop {
             let (mut count, mut bits) = (0, HEAD_BITS);
@@ -95,7 +93,7 @@ impl ResyncWriter {
         (subject, mode): (Creation, GroupMode),
         (count, bits): (usize, usize),
         entries: impl Iterator<Item = VarEntry<'v>>,
-        emit: &mut impl FnMut(Bytes),
+        emit: &mut impl FnMut(Message),
     ) {
         if self.open && self.out.bit_len() + bits > 8 * split_bytes.min(limits::MESSAGE_BYTES) {
             self.finish(false, emit);
@@ -121,13 +119,13 @@ impl ResyncWriter {
     }
 
     /// Emits what is gathered, if there is anything to say.
-    pub fn finish(&mut self, bootstrap_end: bool, emit: &mut impl FnMut(Bytes)) {
+    pub fn finish(&mut self, bootstrap_end: bool, emit: &mut impl FnMut(Message)) {
         if self.open || bootstrap_end {
             self.open();
             self.out.flag(false);
             self.out.flag(bootstrap_end);
             self.open = false;
-            emit(self.out.to_bytes());
+            emit(self.out.to_message());
         }
     }
 }
@@ -177,11 +175,11 @@ fn read_entry(
 }
 
 /// An Update, which carries one event.
-pub fn update(format: &Format, place: Place, user_id: u32, id: u16, value: Option<BitStr<'_>>) -> Bytes {
-    let mut out = Out::message(Kind::Update);
-    out.index_header(format, place, user_id);
+pub fn update(format: &Format, subject: Creation, id: u16, value: Option<BitStr<'_>>, out: &mut Out) -> Message {
+    out.begin(Kind::Update);
+    out.index_header(format, subject.place, subject.user_id);
     out.var_entry(format, id, value);
-    out.to_bytes()
+    out.to_message()
 }
 
 pub(super) fn read_update<'a>(

@@ -140,7 +140,9 @@ function Writes:command(name, subject)
   if not self.store.manifest then return self:hold(Writes.command, name, subject) end
   local var = self:own_var(name)
   fault.unless(var.no_sync and var.client_owned, "the var is not a command")
-  local _, encoded = self:as_sent(var, subject)
+  local sent, encoded = self:as_sent(var, subject)
+  local is_in_step = not (var.is_reference and sent) or self.store:resolve(sent)
+  fault.unless(is_in_step, "the server has another player in that slot")
   self:send(var, encoded)
 end
 

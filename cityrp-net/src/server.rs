@@ -1,0 +1,492 @@
+//! The side that owns the vars. This file only hands each call to the parts; `docs/architecture.md` describes those.
+
+mod config;
+mod dump;
+mod encode;
+mod events;
+mod flush;
+mod host;
+mod inbound;
+mod interest;
+mod peer;
+mod persist;
+mod plan;
+mod reload;
+mod sets;
+mod state;
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::borrow::Borrow;
+use core::ops::Deref;
+use core::time::Duration;
+
+use cityrp_wire::frame::Settled;
+use cityrp_wire::{BitWriter, Bytes};
+
+pub use self::config::ServerConfig;
+pub use self::events::ServerEvent;
+use self::flush::Sender;
+use self::host::Lent;
+pub use self::host::{Host, Query, Verdict};
+use self::inbound::{Inbound, judge_claims};
+use self::interest::{HEARING, Interest, SIGHT, Senses};
+pub use self::peer::ConnectionInfo;
+use self::peer::{Peer, Peers};
+use self::persist::Bindings;
+pub use self::persist::Saving;
+pub use self::reload::{DroppedValue, ReloadError};
+use self::sets::{Setter, locate_stored};
+pub use self::state::DebounceWindow;
+use self::state::State;
+use crate::handle::Locator;
+use crate::marker::{IsClientWritable, IsEmitted, IsStored, Unchecked};
+use crate::world::Writer;
+use crate::{
+    Entity, Goodbye, LifecycleError, Outcome, PeerError, Player, Schema, Session, Target, Tick, VarError, VarErrorKind,
+    VarKey, World,
+};
+
+/// Holds the vars, and works out what each client is owed. It derefs to a [`World`] for reading.
+///
+/// Each tick, in this order:
+///
+/// 1. [`receive`](Self::receive) what the clients sent, and [`poll_event`](Self::poll_event).
+/// 2. Run the game: [`join`](Self::join), [`spawn`](Self::spawn), [`set`](Self::set), [`emit`](Self::emit).
+/// 3. [`flush`](Self::flush), which is the only call that is told the time or asks the [`Host`].
+/// 4. Send what [`poll_message`](Self::poll_message) or [`drain_messages`](Self::drain_messages) gives.
+///
+/// The same calls always give the same bytes.
+#[derive(Debug)]
+pub struct Server {
+    config: ServerConfig,
+    state: State,
+    interest: Interest,
+    peers: Peers,
+    sender: Sender,
+    bindings: Bindings,
+    scratch: Writer,
+    /// A connection has been closed since the messages were last drained.
+    has_farewells: bool,
+}
+
+impl Deref for Server {
+    type Target = World;
+
+    #[inline]
+    fn deref(&self) -> &World {
+        self.state.world()
+    }
+}
+
+/// The tick.
+impl Server {
+    /// A server with the default limits and no entities.
+    pub fn new(schema: Schema) -> Self {
+        Self::with_config(schema, ServerConfig::default())
+    }
+
+    /// A server with no entities.
+    pub fn with_config(schema: Schema, config: ServerConfig) -> Self {
+        let scratch = BitWriter::growing().with_layout(schema.layout());
+        let state = State::new(schema, config.session, config.event_queue_bytes);
+        let (interest, sender) = (Interest::new(state.world()), Sender::new(state.world(), &config));
+        Self {
+            config,
+            state,
+            interest,
+            peers: Peers::default(),
+            sender,
+            bindings: Bindings::default(),
+            scratch,
+            has_farewells: false,
+        }
+    }
+
+    /// Takes one message from a player's client.
+    ///
+    /// After an error the connection is over: a Goodbye is queued, and [`ServerEvent::Closed`] is reported. Messages
+    /// beyond the inbound budget wait for the next flush, which takes them or closes the connection.
+    pub fn receive(&mut self, player: Player, message: &[u8]) -> Result<(), PeerError> {
+        let (mut inbound, peers) = self.inbound();
+        let peer = peers.get_mut(player).map_err(|_| PeerError::Closed)?;
+        if inbound.receive(peer, message)? {
+            let peer = self.peers.get_mut(player).map_err(|_| PeerError::Closed)?;
+            self.sender.send_manifest(peer, &self.state, &self.config);
+        }
+        Ok(())
+    }
+
+    /// The next thing to report.
+    pub fn poll_event(&mut self) -> Option<ServerEvent> {
+        self.state.poll_report()
+    }
+
+    /// Turns all that has happened since the last flush into messages.
+    ///
+    /// `now` is the time since any fixed moment; it is taken not to go back. `host` answers filters and judges claims,
+    /// and can be a `&mut dyn Host`.
+    pub fn flush(&mut self, now: Duration, host: &mut (impl Host + ?Sized)) {
+        self.flush_with(now, &mut Lent(host));
+    }
+
+    fn flush_with(&mut self, now: Duration, host: &mut dyn Host) {
+        let elapsed = self.state.start_tick(now);
+        let (mut inbound, peers) = self.inbound();
+        let mut has_claims = false;
+        for peer in peers.iter_mut() {
+            inbound.catch_up(peer, elapsed);
+            has_claims |= peer.claims().has_unjudged();
+        }
+        if has_claims {
+            let mut setter = Setter::new(&mut self.state, &mut self.bindings, &mut self.scratch);
+            self.peers.iter_mut().for_each(|peer| judge_claims(peer, &mut setter, host));
+        }
+        self.sender.flush((&mut self.state, &mut self.interest, &mut self.peers), &self.config, host);
+    }
+
+    /// The next message for a player's client.
+    pub fn poll_message(&mut self, player: Player) -> Option<Bytes> {
+        let peer = self.peers.get_mut(player).ok()?;
+        if peer.last_events().is_some() {
+            self.sender.bid_farewell((&mut self.state, &mut self.interest, peer), &self.config, true);
+        }
+        peer.poll_message()
+    }
+
+    /// Every queued message, with the player that it is for. What is not taken stays queued.
+    pub fn drain_messages(&mut self) -> impl Iterator<Item = (Player, Bytes)> {
+        if core::mem::take(&mut self.has_farewells) {
+            for peer in self.peers.iter_mut().filter(|peer| peer.last_events().is_some()) {
+                self.sender.bid_farewell((&mut self.state, &mut self.interest, peer), &self.config, true);
+            }
+        }
+        self.peers.iter_mut().flat_map(|peer| core::iter::from_fn(|| Some((peer.player(), peer.poll_message()?))))
+    }
+
+    /// The time by which a flush has something to do, or `None` if it waits for the game or a client.
+    ///
+    /// A host that flushes every tick has no need of it.
+    pub fn next_wakeup(&self) -> Option<Duration> {
+        let is_waiting = |peer: &Peer| peer.is_waiting_for_flush(&self.state, &self.config);
+        let has_work = self.interest.has_news() || self.peers.iter().any(is_waiting);
+        if has_work { Some(self.state.now()) } else { self.state.next_due() }
+    }
+
+    /// The last flush: its number and its time.
+    pub fn tick(&self) -> Tick {
+        self.state.tick()
+    }
+
+    fn inbound(&mut self) -> (Inbound<'_>, &mut Peers) {
+        let Self { config, state, interest, peers, sender, scratch, .. } = self;
+        (Inbound { state, interest, edition: sender.edition(), config, scratch }, peers)
+    }
+}
+
+/// Entities and players.
+impl Server {
+    /// Adds a player in the lowest free slot, with a UserID that no other has. It is sent nothing until its client speaks.
+    pub fn join(&mut self) -> Result<Player, LifecycleError> {
+        let (index, user_id) = self.state.free_slot()?;
+        self.join_at(index, user_id)
+    }
+
+    /// Adds a player whose slot and UserID the game has chosen. The UserID must differ from the slot's last.
+    pub fn join_at(&mut self, index: u32, user_id: u32) -> Result<Player, LifecycleError> {
+        let player = self.state.join(index, user_id)?;
+        self.interest.add(player.entity(), true);
+        self.peers.add(player);
+        Ok(player)
+    }
+
+    /// Removes a player with its connection, and whatever was still queued for it.
+    pub fn leave(&mut self, player: Player) -> Result<(), LifecycleError> {
+        self.despawn(player.entity())
+    }
+
+    /// Adds an entity at a free index above the players'.
+    pub fn spawn(&mut self) -> Result<Entity, LifecycleError> {
+        self.spawn_at(self.state.free_index()?, None)
+    }
+
+    /// As [`spawn`](Self::spawn), with a class that the schema declares.
+    pub fn spawn_as(&mut self, class: &str) -> Result<Entity, LifecycleError> {
+        self.spawn_at(self.state.free_index()?, Some(class))
+    }
+
+    /// Adds an entity at an index that the game has chosen: 0, or one above the players'.
+    pub fn spawn_at(&mut self, index: u32, class: Option<&str>) -> Result<Entity, LifecycleError> {
+        self.state.spawn(index, class).inspect(|&entity| self.interest.add(entity, false))
+    }
+
+    /// Removes an entity with its vars, and clears every var of codec `entity` or `player` that refers to it.
+    ///
+    /// Events on it still arrive, and bring its last values. Without one, sets since the last flush are not sent.
+    pub fn despawn(&mut self, entity: Entity) -> Result<(), LifecycleError> {
+        self.check_live([entity])?;
+        let player = entity.as_player(self.schema().layout());
+        self.state.despawn(entity, |state| self.interest.viewers_of(entity.place(), state.world()));
+        self.interest.remove(entity, player);
+        self.bindings.release(entity.place());
+        player.into_iter().for_each(|player| self.peers.remove(player));
+        Ok(())
+    }
+
+    fn check_live(&self, entities: impl IntoIterator<Item = Entity>) -> Result<(), LifecycleError> {
+        entities.into_iter().all(|entity| self.contains(entity)).then_some(()).ok_or(LifecycleError::StaleHandle)
+    }
+}
+
+/// Values and events.
+impl Server {
+    /// Sets a var. Clients get its last value at the next flush, if that differs from what they have.
+    ///
+    /// The value is rounded by the var's codec, here too. A dynamic nil clears the var.
+    #[inline]
+    pub fn set<K: VarKey<Role: IsStored>>(
+        &mut self,
+        target: impl Target<K::On>,
+        key: K,
+        value: impl Borrow<K::Value>,
+    ) -> Result<Outcome, VarError> {
+        self.write(target.locator(), key, Some(value.borrow()))
+    }
+
+    /// Unsets a var, so that it reads as its default.
+    pub fn clear<K: VarKey<Role: IsStored>>(
+        &mut self,
+        target: impl Target<K::On>,
+        key: K,
+    ) -> Result<Outcome, VarError> {
+        self.write(target.locator(), key, None)
+    }
+
+    /// As [`World::get`], but the value that waits in a debounce window if there is one. Use it to read, modify and set.
+    pub fn latest<K: VarKey<Role: IsStored>>(
+        &self,
+        target: impl Target<K::On>,
+        key: K,
+    ) -> Result<Option<K::Value>, VarError> {
+        let (place, var) = locate_stored(self, target.locator(), key)?;
+        self.decode(key, var, self.state.latest(place, var).or(var.default_bits()))
+    }
+
+    /// Queues an event for the next flush, to the var's audience. Nothing is stored or coalesced.
+    pub fn emit<K: VarKey<Role: IsEmitted>>(
+        &mut self,
+        target: impl Target<K::On>,
+        key: K,
+        value: impl Borrow<K::Value>,
+    ) -> Result<Outcome, VarError> {
+        let mut setter = Setter::new(&mut self.state, &mut self.bindings, &mut self.scratch);
+        setter.emit(&self.interest, (target.locator(), key), value.borrow(), None)
+    }
+
+    /// As [`emit`](Self::emit), to those of `recipients` that are in the var's audience.
+    pub fn emit_to<K: VarKey<Role: IsEmitted>>(
+        &mut self,
+        recipients: impl IntoIterator<Item = Player>,
+        target: impl Target<K::On>,
+        key: K,
+        value: impl Borrow<K::Value>,
+    ) -> Result<Outcome, VarError> {
+        let mut setter = Setter::new(&mut self.state, &mut self.bindings, &mut self.scratch);
+        setter.emit(&self.interest, (target.locator(), key), value.borrow(), Some(&mut recipients.into_iter()))
+    }
+
+    /// Tells a client that its prediction of a var is decided, so that a wrong one ends before its timeout.
+    ///
+    /// Call it once the action is handled. A var that changes needs no call.
+    pub fn settle<K: VarKey<Role: IsClientWritable>>(&mut self, player: Player, key: K) -> Result<(), VarError> {
+        let (_, var) = self.locate(Locator::Handle(player.entity()), key)?;
+        let id = var.id().filter(|_| var.is_predictable());
+        let id = id.ok_or_else(|| VarError::wrong_role(var, "it is not predictable"))?;
+        if let Some(peer) = self.peers.get_mut(player).ok().filter(|peer| peer.has_world()) {
+            peer.claims_mut().decide(Settled { id, sequence: 0, refusal: None });
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn write<K: VarKey>(
+        &mut self,
+        locator: Locator,
+        key: K,
+        value: Option<&K::Value>,
+    ) -> Result<Outcome, VarError> {
+        Setter::new(&mut self.state, &mut self.bindings, &mut self.scratch).write(locator, key, value)
+    }
+
+    pub(crate) fn is_needless<K: VarKey>(
+        &mut self,
+        locator: Locator,
+        key: K,
+        value: Option<&K::Value>,
+    ) -> Result<bool, VarError> {
+        Setter::new(&mut self.state, &mut self.bindings, &mut self.scratch).is_needless(locator, key, value)
+    }
+}
+
+/// Who gets what.
+impl Server {
+    /// Says whether a player can see an entity, for `pvs` vars. Each can at first.
+    ///
+    /// When an entity comes into view, the player gets what it missed.
+    pub fn set_visible(
+        &mut self,
+        player: Player,
+        entity: impl Into<Entity>,
+        visible: bool,
+    ) -> Result<(), LifecycleError> {
+        self.set_in_range(player, entity.into(), SIGHT, visible)
+    }
+
+    /// As [`set_visible`](Self::set_visible), for hearing and `pas` vars.
+    pub fn set_audible(
+        &mut self,
+        player: Player,
+        entity: impl Into<Entity>,
+        audible: bool,
+    ) -> Result<(), LifecycleError> {
+        self.set_in_range(player, entity.into(), HEARING, audible)
+    }
+
+    fn set_in_range(
+        &mut self,
+        player: Player,
+        entity: Entity,
+        sense: Senses,
+        is_in: bool,
+    ) -> Result<(), LifecycleError> {
+        self.check_live([player.entity(), entity]).map(|()| self.interest.set_in_range(player, entity, sense, is_in))
+    }
+
+    /// Puts a player into a group or takes it out. The group's vars are delivered or revoked with no more ado.
+    pub fn set_member(&mut self, group: &str, player: Player, is_member: bool) -> Result<(), LifecycleError> {
+        self.check_live([player.entity()])?;
+        self.interest.set_member(group, player, is_member)
+    }
+
+    /// Whether a player is in a group.
+    pub fn is_member(&self, group: &str, player: Player) -> bool {
+        self.contains(player) && self.interest.is_member(group, player)
+    }
+
+    /// Decides again who gets a var: those who no longer may lose it at the next flush, and those who now may get it at
+    /// the pace of a resync.
+    ///
+    /// `None` stands for every player, or for every entity. A global ignores `entity`.
+    pub fn invalidate(
+        &mut self,
+        player: Option<Player>,
+        entity: Option<Entity>,
+        key: impl VarKey,
+    ) -> Result<(), VarError> {
+        let var = self.state.world().find(key)?;
+        if self.check_live(player.map(Player::entity).into_iter().chain(entity)).is_err() {
+            return Err(VarError::new(var.name(), VarErrorKind::StaleHandle, "the entity or player is gone"));
+        }
+        self.interest.invalidate(player, entity.map(Entity::place), var);
+        Ok(())
+    }
+}
+
+/// Connections.
+impl Server {
+    /// Says whether the transport can take more for this player.
+    ///
+    /// While it cannot, the server only notes which entities have changed, and afterwards sends their current state.
+    /// Leaving messages unpolled has the same effect, past [`ServerConfig::backlog_bytes`].
+    pub fn set_backed_up(&mut self, player: Player, backed_up: bool) -> Result<(), LifecycleError> {
+        self.peers.get_mut(player).map(|peer| peer.set_transport_full(backed_up))
+    }
+
+    /// Ends a connection. Its last messages are the sets and events since the last flush, and then the reason.
+    ///
+    /// Filtered ones need a flush before the messages are polled, or they are dropped. The player stays until it leaves.
+    pub fn close(&mut self, player: Player, goodbye: Goodbye) -> Result<(), LifecycleError> {
+        let (mut inbound, peers) = self.inbound();
+        inbound.take_held(peers.get_mut(player)?);
+        let peer = self.peers.get_mut(player)?;
+        if !peer.is_closed() {
+            peer.start_farewell(goodbye.clone(), self.state.changes().events.len());
+            self.sender.bid_farewell((&mut self.state, &mut self.interest, peer), &self.config, false);
+            self.has_farewells = true;
+            self.state.report(ServerEvent::Closed(player, goodbye));
+        }
+        Ok(())
+    }
+
+    /// The state and the counters of a player's connection.
+    pub fn connection(&self, player: Player) -> Result<ConnectionInfo, LifecycleError> {
+        self.peers.get(player).map(|peer| peer.info(&self.config))
+    }
+}
+
+/// Starting over.
+impl Server {
+    /// Replaces the schema. Entities, connections and keys stay, and values stay by name, converted if need be.
+    ///
+    /// Clients get a new manifest at the next flush, unless the change concerns only the server. Commands that cross it
+    /// are converted too.
+    pub fn reload(&mut self, schema: Schema) -> Result<Vec<DroppedValue>, ReloadError> {
+        let parts = (&mut self.state, &mut self.interest, &mut self.peers);
+        reload::reload(schema, parts, &mut self.bindings, &mut self.sender)
+    }
+
+    /// Changes level. Players and their connections stay; every other entity, every value and every group goes.
+    ///
+    /// Clients drop the old world and are bootstrapped into the new, from the next flush. Their claims and commands
+    /// from the old world are dropped, even commands that wait in [`poll_event`](Self::poll_event).
+    pub fn change_world(&mut self, session: Session) -> Result<(), LifecycleError> {
+        if session == self.session() {
+            return Err(LifecycleError::SameSession);
+        }
+        self.state.change_world(session);
+        let world = self.state.world();
+        self.interest.change_world(world);
+        self.bindings.change_world(world.schema());
+        self.sender.change_world(world);
+        self.peers.iter_mut().for_each(Peer::change_world);
+        Ok(())
+    }
+}
+
+/// Saving.
+impl Server {
+    /// What a store works through.
+    pub fn saving(&mut self) -> Saving<'_> {
+        Saving::new(&mut self.state, &mut self.bindings)
+    }
+
+    /// For a store, the token of a target that it has [bound](Saving::bind), if that awaits no read.
+    pub fn loaded_token(&self, store: u64, target: impl Target<Unchecked>) -> Option<u64> {
+        self.bindings.loaded_token(store, self.place(target.locator())?)
+    }
+}
+
+/// Looking inside.
+impl Server {
+    /// The bytes that a var's values have taken, over all clients, without ids and headers.
+    pub fn bytes_sent(&self, key: impl VarKey) -> Result<u64, VarError> {
+        Ok(self.sender.value_bytes_sent(self.find(key)?.slot()))
+    }
+
+    /// How many [`ServerEvent`]s were dropped because nobody polled them.
+    pub fn unpolled_events_dropped(&self) -> u64 {
+        self.state.reports_dropped()
+    }
+
+    /// Every debounced var that has been set, quiet ones too: a var that is missing here never got a value.
+    pub fn debounce_windows(&self) -> impl Iterator<Item = DebounceWindow> {
+        self.state.debounce_windows()
+    }
+
+    /// The vars, each connection's queues and the debounce windows, as text for people.
+    pub fn dump(&self) -> String {
+        let mut text = String::new();
+        dump::dump(&mut text, &self.state, &self.peers, &self.sender, &self.config).ok();
+        text
+    }
+}

@@ -1,0 +1,194 @@
+//! Turning plans into messages. What several clients are owed is encoded once, and a shared message is a cache hit.
+
+mod batches;
+mod manifests;
+mod pen;
+
+use alloc::vec::Vec;
+
+use cityrp_wire::frame::{self, Creation, GroupMode, MOST_STAMP_BYTES, Message, ResyncWriter, Stamp};
+use cityrp_wire::{BitStr, limits};
+
+use self::batches::{Batches, Entries};
+pub(super) use self::manifests::Manifests;
+pub(super) use self::pen::Entities;
+use self::pen::{Groups, Pen};
+use super::interest::Viewer;
+use super::plan::{DueEvent, Edit, Public, Sorted};
+use crate::World;
+use crate::places::Word;
+use crate::world::{Remap, Row};
+
+/// What lasts from one flush to the next: buffers, and counters.
+#[derive(Debug)]
+pub(super) struct Encoder {
+    split_bytes: usize,
+    pen: Pen,
+    batches: Batches,
+    resync: ResyncWriter,
+    /// By position in the queue, without and with its value blanked.
+    events: Vec<[Option<Message>; 2]>,
+    /// The last message that was stamped, with that stamp and the result.
+    stamped: Option<(Message, Stamp, Message)>,
+    /// By slot, over all clients.
+    value_bits_sent: Vec<u64>,
+}
+
+impl Encoder {
+    pub(super) fn new(split_bytes: usize, vars: usize) -> Self {
+        let (batches, resync, events, stamped) = Default::default();
+        let (pen, value_bits_sent) = (Pen::new(split_bytes), alloc::vec![0; vars]);
+        Self { split_bytes, pen, batches, resync, events, stamped, value_bits_sent }
+    }
+
+    pub(super) fn value_bytes_sent(&self, slot: u16) -> u64 {
+        self.value_bits_sent[usize::from(slot)].div_ceil(8)
+    }
+
+    pub(super) fn remap(&mut self, remap: &Remap, vars: usize) {
+        let old_counts = core::mem::replace(&mut self.value_bits_sent, alloc::vec![0; vars]);
+        for ((_, new), bits) in remap.pairs().zip(old_counts) {
+            new.into_iter().for_each(|var| self.value_bits_sent[usize::from(var.slot())] = bits);
+        }
+    }
+
+    pub(super) fn start<'a>(&'a mut self, world: &'a World, sorted: &'a Sorted) -> Encoding<'a> {
+        Encoding { encoder: self, world, sorted, entries: Entries::new() }
+    }
+}
+
+/// An encoder at work on one tick's changes.
+pub(super) struct Encoding<'a> {
+    encoder: &'a mut Encoder,
+    world: &'a World,
+    sorted: &'a Sorted,
+    entries: Entries<'a>,
+}
+
+#[inline(always)]
+fn count(value_bits_sent: &mut [u64], edit: &Edit, recipients: u64) {
+    value_bits_sent[usize::from(edit.slot)] += u64::from(edit.bits) * recipients;
+}
+
+impl Encoding<'_> {
+    /// A Batch of removals and creations alone.
+    pub(super) fn entities(&mut self, entities: &Entities, is_continued: bool, emit: impl FnMut(Message)) {
+        let Encoder { pen, batches, .. } = &mut *self.encoder;
+        batches.shared((pen, self.world, &mut self.entries), (entities, &[]), is_continued, emit);
+    }
+
+    /// A Batch of removals, creations and public edits.
+    #[inline(always)]
+    pub(super) fn public(
+        &mut self,
+        (entities, public, viewer): (&Entities, &Public, &Viewer),
+        is_continued: bool,
+        emit: impl FnMut(Message),
+    ) {
+        let Encoder { pen, batches, .. } = &mut *self.encoder;
+        let tools = (pen, self.world, &mut self.entries);
+        match public.is_everything() {
+            true => batches.shared(tools, (entities, self.sorted.public()), is_continued, emit),
+            false if public.is_empty() => batches.shared(tools, (entities, &[]), is_continued, emit),
+            false => batches.spliced(tools, (entities, self.sorted, public, viewer), is_continued, emit),
+        }
+    }
+
+    /// The last Batch of a client's flush.
+    pub(super) fn personal(&mut self, edits: &[Edit], emit: impl FnMut(Message)) {
+        let Encoder { pen, batches, value_bits_sent, .. } = &mut *self.encoder;
+        edits.iter().for_each(|edit| count(value_bits_sent, edit, 1));
+        batches.personal((pen, self.world, &mut self.entries), edits, emit);
+    }
+
+    pub(super) fn revocations(&mut self, revoked: &[(u16, Word)], is_continued: bool, emit: impl FnMut(Message)) {
+        let Encoder { pen, batches, .. } = &mut *self.encoder;
+        batches.revocations((pen, self.world, &mut self.entries), revoked, is_continued, emit);
+    }
+
+    pub(super) fn event(&mut self, event: &DueEvent<'_>) -> Message {
+        let Encoder { pen, events, value_bits_sent, .. } = &mut *self.encoder;
+        let (at, emission) = (event.position as usize, event.emission);
+        let value = emission.value.as_ref().filter(|_| !event.is_blanked).map(|value| value.bits.as_bit_str());
+        value_bits_sent[usize::from(emission.slot)] += value.map_or(0, BitStr::len) as u64;
+        events.resize(events.len().max(at + 1), [None, None]);
+        let encode = || frame::update(self.world.schema().format(), emission.subject, emission.slot, value, pen.out());
+        events[at][usize::from(event.is_blanked)].get_or_insert_with(encode).clone()
+    }
+
+    /// Adds a group to the Resync that is being gathered.
+    #[inline(always)]
+    pub(super) fn group(
+        &mut self,
+        subject: (Creation, GroupMode),
+        entries: &[(u16, Option<BitStr<'_>>)],
+        mut emit: impl FnMut(Message),
+    ) {
+        let Encoder { split_bytes, resync, value_bits_sent, .. } = &mut *self.encoder;
+        entries
+            .iter()
+            .for_each(|&(slot, value)| value_bits_sent[usize::from(slot)] += value.map_or(0, BitStr::len) as u64);
+        resync.group(self.world.schema().format(), *split_bytes, subject, entries, &mut emit);
+    }
+
+    /// As [`group`](Self::group), straight from a row that has `size` and no secret.
+    #[inline(always)]
+    pub(super) fn row(
+        &mut self,
+        subject: (Creation, GroupMode),
+        row: &Row,
+        size: (usize, usize),
+        mut emit: impl FnMut(Message),
+    ) {
+        let Encoder { split_bytes, resync, value_bits_sent, .. } = &mut *self.encoder;
+        let entries = row.values().map(|(slot, value)| {
+            value_bits_sent[usize::from(slot)] += value.len() as u64;
+            (slot, Some(value))
+        });
+        resync.sized_group(self.world.schema().format(), *split_bytes, subject, size, entries, &mut emit);
+    }
+
+    /// The bytes of the Resync that is being gathered.
+    #[inline(always)]
+    pub(super) fn gathered_bytes(&self) -> usize {
+        self.encoder.resync.pending_bytes()
+    }
+
+    pub(super) fn finish_resync(&mut self, ends_bootstrap: bool, mut emit: impl FnMut(Message)) {
+        self.encoder.resync.finish(ends_bootstrap, &mut emit);
+    }
+
+    /// A message that says nothing, for a stamp that has no room in the last.
+    pub(super) fn spare_message(&mut self, last: &Message) -> Option<Message> {
+        let mut spare = None;
+        if last.bytes().len() + MOST_STAMP_BYTES > limits::MESSAGE_BYTES {
+            let nothing = (&Entities::default(), &Groups::default());
+            self.encoder.pen.write(self.world, nothing, false, |message| spare = Some(message));
+        }
+        spare
+    }
+
+    pub(super) fn stamped(&mut self, message: Message, stamp: Stamp) -> Message {
+        let Encoder { pen, stamped, .. } = &mut *self.encoder;
+        match stamped {
+            Some((last, last_stamp, result))
+                if last.bytes().as_ptr() == message.bytes().as_ptr() && *last_stamp == stamp =>
+            {
+                result.clone()
+            }
+            _ => {
+                let result = stamp.append_to(&message, pen.out());
+                *stamped = Some((message, stamp, result.clone()));
+                result
+            }
+        }
+    }
+
+    pub(super) fn finish(self) {
+        let Encoder { pen, batches, events, stamped, value_bits_sent, .. } = self.encoder;
+        batches.end_flush(self.sorted, |edit, recipients| count(value_bits_sent, edit, recipients));
+        pen.end_flush();
+        events.clear();
+        *stamped = None;
+    }
+}

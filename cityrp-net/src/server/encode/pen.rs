@@ -1,0 +1,117 @@
+//! Turning edits into fragments, and fragments into Batches.
+
+use alloc::vec::Vec;
+
+use cityrp_wire::BitStr;
+use cityrp_wire::frame::{Batch, Creation, Fragment, Fragments, Message, Out, Place};
+
+use crate::World;
+use crate::places::{Word, places_of};
+use crate::server::plan::Edit;
+
+/// The entities that a Batch removes and creates.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(in crate::server) struct Entities {
+    pub(in crate::server) removals: Vec<Word>,
+    pub(in crate::server) creations: Vec<Word>,
+}
+
+impl Entities {
+    #[inline(always)]
+    pub(in crate::server) fn is_empty(&self) -> bool {
+        self.removals.is_empty() && self.creations.is_empty()
+    }
+}
+
+/// The groups of one Batch.
+#[derive(Debug, Default)]
+pub(super) struct Groups {
+    pub(super) clears: Vec<Fragment>,
+    pub(super) sets: Vec<Fragment>,
+}
+
+impl Groups {
+    #[inline(always)]
+    pub(super) fn clear(&mut self) {
+        self.clears.clear();
+        self.sets.clear();
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Pen {
+    split_bytes: usize,
+    /// Those of this flush.
+    fragments: Fragments,
+    out: Out,
+    removals: Vec<Place>,
+    creations: Vec<Creation>,
+}
+
+impl Pen {
+    pub(super) fn new(split_bytes: usize) -> Self {
+        let (fragments, out, removals, creations) = Default::default();
+        Self { split_bytes, fragments, out, removals, creations }
+    }
+
+    pub(super) fn out(&mut self) -> &mut Out {
+        &mut self.out
+    }
+
+    pub(super) fn end_flush(&mut self) {
+        self.fragments.clear();
+    }
+
+    /// Adds fragments for edits that ascend by place and then slot. `entries` is scratch space.
+    pub(super) fn encode<'w>(
+        &mut self,
+        world: &'w World,
+        edits: &[Edit],
+        entries: &mut Vec<(u16, BitStr<'w>)>,
+        groups: &mut Groups,
+    ) {
+        let format = world.schema().format();
+        for run in edits.chunk_by(|a, b| a.place == b.place) {
+            let Some(row) = world.store().row(run[0].place) else { continue };
+            let subject = row.creation(run[0].place);
+            if let [edit] = run
+                && let Some(value) = row.get(edit.slot).filter(|_| !edit.is_clear())
+            {
+                let only = &[(edit.slot, value)];
+                self.fragments.encode(format, self.split_bytes, subject, only, |fragment| groups.sets.push(fragment));
+                continue;
+            }
+            entries.clear();
+            entries.extend(
+                run.iter().filter(|edit| !edit.is_clear()).filter_map(|edit| Some((edit.slot, row.get(edit.slot)?))),
+            );
+            self.fragments.encode(format, self.split_bytes, subject, entries, |fragment| groups.sets.push(fragment));
+            if entries.len() < run.len() {
+                entries.clear();
+                entries.extend(run.iter().filter(|edit| edit.is_clear()).map(|edit| (edit.slot, BitStr::default())));
+                self.fragments
+                    .encode(format, self.split_bytes, subject, entries, |fragment| groups.clears.push(fragment));
+            }
+        }
+    }
+
+    pub(super) fn write(
+        &mut self,
+        world: &World,
+        (entities, groups): (&Entities, &Groups),
+        is_continued: bool,
+        emit: impl FnMut(Message),
+    ) {
+        let Self { removals, creations, .. } = self;
+        removals.clear();
+        creations.clear();
+        if !entities.is_empty() {
+            removals.extend(places_of(&entities.removals));
+            creations.extend(
+                places_of(&entities.creations).filter_map(|place| Some(world.store().row(place)?.creation(place))),
+            );
+        }
+        let batch = Batch { removals, creations, clears: &groups.clears, sets: &groups.sets, is_continued };
+        batch.write(world.schema().format(), &self.fragments, self.split_bytes, &mut self.out, emit);
+    }
+}

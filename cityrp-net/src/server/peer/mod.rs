@@ -1,0 +1,18 @@
+//! One client: its handshake and features, what it holds, what waits for it, and what it may send.
+
+mod budget;
+mod claims;
+mod client;
+mod handshake;
+mod marks;
+mod outbox;
+mod removals;
+mod table;
+mod view;
+
+pub(super) use self::claims::Claim;
+pub use self::client::ConnectionInfo;
+pub(super) use self::client::Peer;
+pub(super) use self::handshake::{Edition, Heard};
+pub(super) use self::table::Peers;
+pub(super) use self::view::{Queue, Shift, View};

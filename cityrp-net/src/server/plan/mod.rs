@@ -1,0 +1,13 @@
+//! What a client is owed. Nothing here changes a peer or the world, so a plan can be trimmed or dropped.
+
+mod events;
+mod personal;
+mod public;
+mod resync;
+mod sorted;
+
+pub(super) use self::events::{DueEvent, due_events};
+pub(super) use self::personal::{Personal, revocations};
+pub(super) use self::public::{Pick, Public};
+pub(super) use self::resync::{Group, public_size};
+pub(super) use self::sorted::{Edit, Sorted};

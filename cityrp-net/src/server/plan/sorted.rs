@@ -1,0 +1,155 @@
+//! A tick's changes, sorted once by how their recipients are found.
+
+use alloc::vec::Vec;
+
+use cityrp_wire::frame::Place;
+
+use crate::Player;
+use crate::places::Word;
+use crate::server::interest::{HEARING, Interest, Rule, SIGHT, Senses};
+use crate::server::state::State;
+
+/// A set or a clear in a Batch. Its value is the world's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::server) struct Edit {
+    pub(in crate::server) place: Place,
+    pub(in crate::server) slot: u16,
+    /// Of its value, or 0 for a clear.
+    pub(in crate::server) bits: u32,
+    /// Whoever lacks these for the entity is spared it.
+    pub(in crate::server) senses: Senses,
+}
+
+impl Edit {
+    #[inline(always)]
+    pub(in crate::server) fn is_clear(&self) -> bool {
+        self.bits == 0
+    }
+}
+
+/// Of 64 places, those that have public edits of each kind.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Summary {
+    pub(super) at: u32,
+    pub(super) for_all: u64,
+    pub(super) by_sight: u64,
+    pub(super) by_hearing: u64,
+}
+
+impl Summary {
+    #[inline(always)]
+    pub(super) fn edited(&self) -> Word {
+        Word { at: self.at, bits: self.for_all | self.by_sight | self.by_hearing }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(in crate::server) struct Sorted {
+    /// For everyone who has their entity in range, by place and then slot.
+    public: Vec<Edit>,
+    summaries: Vec<Summary>,
+    /// By place, where its public edits start. It holds leftovers for places that have none.
+    starts: Vec<u32>,
+    is_ranged: bool,
+    /// For their entity's owner, by owner.
+    owned: Vec<(Player, Edit)>,
+    /// For whomever the host or a group says.
+    asked: Vec<Edit>,
+}
+
+impl Sorted {
+    pub(in crate::server) fn sort(&mut self, state: &State, interest: &Interest) {
+        let changes = state.changes();
+        self.public.clear();
+        self.summaries.clear();
+        self.owned.clear();
+        self.asked.clear();
+        for cell in changes.cells {
+            // The removal clears it, for whoever had it.
+            if cell.is_clear() && cell.old_referent().is_some_and(|place| changes.vacated.contains(place)) {
+                continue;
+            }
+            let edit = Edit { place: cell.place, slot: cell.slot, bits: cell.bits, senses: 0 };
+            match interest.rule(cell.slot) {
+                Rule::Public(senses) => {
+                    let edit = Edit { senses, ..edit };
+                    self.add_public(edit);
+                    // The owner of a claim is never spared its outcome.
+                    if senses != 0 && changes.world.var(cell.slot).is_client_owned() {
+                        self.owned.extend(state.owner(cell.place).map(|owner| (owner, edit)));
+                    }
+                }
+                Rule::Owner => self.owned.extend(state.owner(cell.place).map(|owner| (owner, edit))),
+                Rule::Omit | Rule::Filter | Rule::Group(_) => self.asked.push(edit),
+                Rule::Nobody => {}
+            }
+        }
+        self.owned.sort_by_key(|&(owner, _)| owner);
+        self.is_ranged = self.summaries.iter().any(|summary| summary.by_sight | summary.by_hearing != 0);
+    }
+
+    #[inline(always)]
+    fn add_public(&mut self, edit: Edit) {
+        let Word { at, bits } = Word::of(edit.place);
+        if self.summaries.last().is_none_or(|summary| summary.at != at) {
+            self.summaries.push(Summary { at, ..Summary::default() });
+            self.starts.resize(self.starts.len().max(64 * (at as usize + 1)), 0);
+        }
+        if self.public.last().is_none_or(|last| last.place != edit.place) {
+            self.starts[edit.place.0 as usize] = self.public.len() as u32;
+        }
+        self.public.push(edit);
+        let Some(summary) = self.summaries.last_mut() else { return };
+        match edit.senses {
+            SIGHT => summary.by_sight |= bits,
+            HEARING => summary.by_hearing |= bits,
+            _ => summary.for_all |= bits,
+        }
+    }
+
+    #[inline(always)]
+    pub(in crate::server) fn public(&self) -> &[Edit] {
+        &self.public
+    }
+
+    /// The public edits from `start` on that are on one place.
+    pub(super) fn run_from(&self, start: u32) -> &[Edit] {
+        self.public[start as usize..].chunk_by(|a, b| a.place == b.place).next().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub(super) fn start_of(&self, place: Place) -> u32 {
+        self.starts[place.0 as usize]
+    }
+
+    #[inline(always)]
+    pub(super) fn summaries(&self) -> &[Summary] {
+        &self.summaries
+    }
+
+    #[inline(always)]
+    pub(super) fn is_ranged(&self) -> bool {
+        self.is_ranged
+    }
+
+    #[inline(always)]
+    pub(super) fn owned_by(&self, player: Player) -> impl Iterator<Item = Edit> {
+        let from = &self.owned[self.owned.partition_point(|&(owner, _)| owner < player)..];
+        from.iter().take_while(move |&&(owner, _)| owner == player).map(|&(_, edit)| edit)
+    }
+
+    #[inline(always)]
+    pub(super) fn asked(&self) -> &[Edit] {
+        &self.asked
+    }
+
+    #[inline(always)]
+    pub(in crate::server) fn has_personal(&self) -> bool {
+        !(self.owned.is_empty() && self.asked.is_empty())
+    }
+
+    #[inline(always)]
+    pub(in crate::server) fn is_empty(&self) -> bool {
+        self.public.is_empty() && !self.has_personal()
+    }
+}
