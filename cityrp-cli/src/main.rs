@@ -21,19 +21,7 @@ enum Command {
     /// Run a small city, its server and its clients, in one process
     Demo,
     /// Run a server on a trace, and record what one client receives
-    Encode {
-        /// The schema file
-        #[arg(long)]
-        schema: PathBuf,
-        /// The trace: JSON Lines, gzipped if its name ends in .gz, or - for standard input
-        trace: PathBuf,
-        /// The capture file to write
-        #[arg(short, long)]
-        output: PathBuf,
-        /// Record the first player to join this slot [default: the first to join any]
-        #[arg(long = "as", value_name = "SLOT")]
-        slot: Option<u32>,
-    },
+    Encode(encode::Options),
     /// List the messages of a capture, with no schema
     Decode {
         /// The capture file, or - for standard input
@@ -94,7 +82,7 @@ impl ReportFlags {
 fn run(command: Command) -> Result<()> {
     match command {
         Command::Demo => print(demo::run),
-        Command::Encode { schema, trace, output, slot } => encode::run(&schema, &trace, &output, slot),
+        Command::Encode(options) => encode::run(&options),
         Command::Decode { capture, report, json } => print(|out| decode::run(&capture, report.report(), json, out)),
         Command::Pack { decode } => print(|out| pack::run(input::Lines::new("stdin", io::stdin().lock()), decode, out)),
         Command::Check { schema, new: None } => print(|out| check::describe(&schema, out)),

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use cityrp_net::wire::frame::{FrameError, Kind, ToClient};
-use cityrp_net::{Client, Descriptor, Schema, Var};
+use cityrp_net::{Client, Descriptor, Schema, Tick, Var};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
@@ -75,8 +75,7 @@ pub fn to_client<'a>(schema: &'a Schema, message: &'a [u8]) -> Result<Contents<'
 /// `client` has taken the message by now, so the last part of a manifest can show the whole.
 pub(super) fn write(
     client: &Client,
-    number: u64,
-    message: &[u8],
+    (number, message, tick): (u64, &[u8], Option<Tick>),
     as_json: bool,
     out: &mut dyn Write,
 ) -> io::Result<()> {
@@ -86,6 +85,10 @@ pub(super) fn write(
     let ends_manifest = Kind::of(message) == Some(Kind::Manifest) && contents.details["last"] == true;
     if ends_manifest {
         contents.details["own_index"] = client.me().map(|me| me.index()).into();
+    }
+    if let Some(tick) = tick {
+        contents.details["tick"] = tick.number().into();
+        contents.details["time"] = tick.time().as_secs_f64().into();
     }
     let head = Head { message: number, kind: kind_name(message), bytes: message.len() };
     let vars = ends_manifest.then(|| client.schema().vars());

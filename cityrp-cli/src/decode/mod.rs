@@ -11,7 +11,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use cityrp_net::wire::frame::{Kind, Place, Span};
-use cityrp_net::{Client, ClientConfig, Schema, Var, World};
+use cityrp_net::{Client, ClientConfig, Features, Schema, Var, World};
 use serde::Serialize;
 
 use self::explain::Explainer;
@@ -51,7 +51,7 @@ pub fn run(path: &Path, report: Report, as_json: bool, out: &mut dyn Write) -> R
 pub fn write_report(capture: impl BufRead, report: Report, as_json: bool, out: &mut dyn Write) -> Result<()> {
     let mut capture = CaptureReader::new(capture)?;
     // No report needs the client's events, and one message can make 170,000.
-    let config = ClientConfig::default().without_engine(true).event_queue_bytes(0);
+    let config = ClientConfig::default().without_engine(true).event_queue_bytes(0).features(Features::ALL);
     let mut client = Client::with_config(Schema::default(), config);
     let (mut stats, mut explainer) = (Stats::default(), Explainer::default());
     for number in 1u64.. {
@@ -62,9 +62,11 @@ pub fn write_report(capture: impl BufRead, report: Report, as_json: bool, out: &
             Report::Stats { .. } => stats.count(&client, message),
             Report::Explain => explainer.write(&client, number, message, as_json, out)?,
         }
+        let last_tick = client.tick();
         client.receive(message).with_context(place)?;
         if report == Report::List {
-            list::write(&client, number, message, as_json, out)?;
+            let tick = client.tick().filter(|&tick| Some(tick) != last_tick);
+            list::write(&client, (number, message, tick), as_json, out)?;
         }
         while client.poll_event().is_some() || client.poll_message().is_some() {}
     }

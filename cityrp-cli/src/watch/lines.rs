@@ -54,6 +54,7 @@ fn head(client: &Client, event: &ClientEvent) -> Option<Json> {
         ClientEvent::Despawned(entity) => json!({ "op": "despawn", "entity": entity.index() }),
         ClientEvent::Changed(change) => json!({ "op": "set", "entity": change.entity().map(Entity::index) }),
         ClientEvent::Event(notice) => json!({ "op": "emit", "entity": notice.entity().map(Entity::index) }),
+        ClientEvent::Tick(tick) => json!({ "op": "tick", "time": tick.time().as_secs_f64(), "number": tick.number() }),
         ClientEvent::Closed(goodbye) => {
             json!({ "op": "goodbye", "reason": format!("{:?}", goodbye.reason()), "text": goodbye.text() })
         }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use cityrp_net::{Client, ClientConfig, ClientEvent, Goodbye, GoodbyeReason, Schema};
+use cityrp_net::{Client, ClientConfig, ClientEvent, Features, Goodbye, GoodbyeReason, Schema};
 use cityrp_transport::TcpClient;
 
 use self::recording::Recording;
@@ -33,6 +33,9 @@ pub struct Options {
     /// Print JSON Lines on a terminal too
     #[arg(long)]
     json: bool,
+    /// The optional parts of the format to offer: all, or names with commas between them
+    #[arg(long, value_name = "NAMES", default_value_t)]
+    features: Features,
 }
 
 struct Watcher {
@@ -54,7 +57,7 @@ pub fn run(options: &Options) -> Result<()> {
     let out = BufWriter::new(Interruptible::new(io::stdout(), &stop));
     let screen = (!options.json && io::stdout().is_terminal()).then(|| Screen::new(&options.address));
     let mut watcher = Watcher { screen, recording, goodbye: None, out, stop };
-    let config = ClientConfig::default().without_engine(true).report_all_changes(true);
+    let config = ClientConfig::default().without_engine(true).report_all_changes(true).features(options.features);
     let mut client = Client::with_config(Schema::default(), config);
 
     let followed = watcher.follow(&mut tcp, &mut client);
