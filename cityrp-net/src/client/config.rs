@@ -2,11 +2,14 @@
 
 use core::time::Duration;
 
+use cityrp_wire::frame::credentials::Credentials;
+
 use crate::Features;
 
 /// The limits of a [`Client`](crate::Client). Start from the default and chain what you change.
 #[derive(Clone, Debug)]
 pub struct ClientConfig {
+    pub(super) credentials: Credentials,
     pub(super) features: Features,
     pub(super) report_all_changes: bool,
     pub(super) without_engine: bool,
@@ -20,6 +23,7 @@ pub struct ClientConfig {
 impl Default for ClientConfig {
     fn default() -> Self {
         Self {
+            credentials: Credentials::default(),
             features: Features::NONE,
             report_all_changes: false,
             without_engine: false,
@@ -33,6 +37,14 @@ impl Default for ClientConfig {
 }
 
 impl ClientConfig {
+    /// What to present to the server in order to be admitted, such as a token. There is nothing by default.
+    ///
+    /// With more than 4,096 bytes the client does not announce itself, and reports that it is closed and why.
+    #[must_use]
+    pub fn credentials(self, credentials: impl AsRef<[u8]>) -> Self {
+        Self { credentials: Credentials::new(credentials.as_ref()), ..self }
+    }
+
     crate::setters! {
         /// The optional parts of the format to offer the server, none by default.
         features: Features,

@@ -1,13 +1,15 @@
 //! Taking a manifest: the first, a reloaded one, or that of a new world.
 
 use alloc::collections::BTreeMap;
+use alloc::string::ToString;
 use alloc::vec::Vec;
 
+use cityrp_wire::frame::credentials::Credentials;
 use cityrp_wire::frame::{self, Creation, Place, StampClock, VERSION};
 use cityrp_wire::{BitWriter, DecodeError, Fault, limits, wrap_user_id};
 
 use super::{Client, ClientEvent, Phase};
-use crate::{Entity, Lifecycle, PeerError, Player, Schema, Session};
+use crate::{Entity, Goodbye, GoodbyeReason, Lifecycle, PeerError, Player, Schema, Session};
 
 /// How a world relates to the last that this client was in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,8 +54,17 @@ impl Client {
         self.send_sync(0);
     }
 
+    /// Replaces the [credentials](crate::ClientConfig::credentials), from the next [`reconnect`](Self::reconnect) on.
+    pub fn set_credentials(&mut self, credentials: impl AsRef<[u8]>) {
+        self.config.credentials = Credentials::new(credentials.as_ref());
+    }
+
     pub(super) fn send_sync(&mut self, manifest: u16) {
-        self.outbox.push_back(frame::Sync { version: VERSION, features: self.offered.bits(), manifest }.write());
+        let sync = frame::Sync { version: VERSION, features: self.offered.bits(), manifest };
+        match self.config.credentials.present(sync) {
+            Ok(message) => self.outbox.push_back(message),
+            Err(too_long) => self.abort(Goodbye::new(GoodbyeReason::Other, too_long.to_string())),
+        }
     }
 
     pub(super) fn take_manifest_part(&mut self, part: &[u8], last: bool) -> Result<(), PeerError> {

@@ -5,6 +5,7 @@
 mod batch;
 mod codec;
 mod control;
+pub mod credentials;
 mod features;
 mod fields;
 mod out;
