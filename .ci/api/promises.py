@@ -36,6 +36,18 @@ def has_default(member: Json) -> bool:
     return bool(inner[{"function": "has_body", "assoc_const": "value", "assoc_type": "type"}[kind]])
 
 
+def with_elided_lifetimes(promise: str) -> str:
+    """A method is the same in `impl<'a> T<'a>` as in `impl T<'_>`, unless it names the lifetime."""
+    member, _, block = promise.partition(" in impl")
+    if not block:
+        return promise
+    subject = block.partition(" where ")[0]
+    for lifetime in re.findall(r"'[a-z]\w*", subject):
+        if len(re.findall(rf"{lifetime}\b", promise)) == 2 == len(re.findall(rf"{lifetime}\b", subject)):
+            block = re.sub(rf"{lifetime}\b", "'_", re.sub(rf"{lifetime}\b(, )?", "", block, count=1))
+    return f"{member} in impl{block.removeprefix('<>')}"
+
+
 class Api:
     """A statement for each thing that a user can rely on, and for each that the implementer of a trait must write."""
 
@@ -68,7 +80,7 @@ class Api:
             shown = re.compile(rf"\b{dependency['name'].replace('-', '_')}::")
             if dependency["kind"] is None and "path" not in dependency and any(map(shown.search, own)):
                 series = re.findall(r"(?:0\.)*\d+", dependency["req"])[0]
-                yield f"{name} exposes {dependency['name']} {series}"
+                yield f"the API exposes {dependency['name']} {series}"
 
     def exports(self, crate: Crate, module: Json, path: str) -> Iterator[tuple[Crate, Json, str]]:
         """Each item under a module, with the crate that defines it and a path that leads to it."""
@@ -165,8 +177,8 @@ class Api:
         if not block["trait"]:
             for member in members:
                 context = f" in impl{parameters} {subject}{demands}" if "<" in subject else ""
-                promises = self.item(crate, member, f"{path}::{member['name']}", context)
-                yield from (re.sub(r"\bSelf\b", subject, promise) for promise in promises)
+                for promise in self.item(crate, member, f"{path}::{member['name']}", context):
+                    yield with_elided_lifetimes(promise) if context else re.sub(r"\bSelf\b", subject, promise)
         elif (trait := crate.syntax.path(block["trait"])) not in UNNAMEABLE:
             head = f"{path}: impl{parameters} {trait} for {subject}"
             if self.unnameable & set(re.findall(r"(?<![:\w])\w+", f"{trait} {subject}")):
