@@ -6,6 +6,8 @@ use std::time::Duration;
 #[derive(Clone, Debug)]
 pub struct TransportConfig {
     pub(crate) handshake_timeout: Duration,
+    pub(crate) admission_timeout: Duration,
+    pub(crate) most_waiting: usize,
     pub(crate) loading_timeout: Duration,
     #[cfg_attr(not(feature = "tcp"), allow(dead_code))]
     pub(crate) stall_timeout: Duration,
@@ -17,6 +19,8 @@ impl Default for TransportConfig {
     fn default() -> Self {
         Self {
             handshake_timeout: Duration::from_secs(10),
+            admission_timeout: Duration::from_secs(30),
+            most_waiting: 256,
             loading_timeout: Duration::from_secs(120),
             stall_timeout: Duration::from_secs(120),
             linger: Duration::from_secs(2),
@@ -32,7 +36,19 @@ impl TransportConfig {
         Self { handshake_timeout, ..self }
     }
 
-    /// How long it then has to confirm the manifest, while it holds a slot: 2 minutes by default, and never less than
+    /// How long a client waits for an answer that the host has [put off](crate::Admission::Later), 30 seconds by default.
+    #[must_use]
+    pub fn admission_timeout(self, admission_timeout: Duration) -> Self {
+        Self { admission_timeout, ..self }
+    }
+
+    /// How many clients may wait for such an answer, 256 by default. Past that the oldest are turned away.
+    #[must_use]
+    pub fn most_waiting(self, most_waiting: usize) -> Self {
+        Self { most_waiting: most_waiting.max(1), ..self }
+    }
+
+    /// How long a client has to confirm the manifest, once it holds a slot: 2 minutes by default, and never less than
     /// the [`handshake_timeout`](Self::handshake_timeout).
     #[must_use]
     pub fn loading_timeout(self, loading_timeout: Duration) -> Self {

@@ -1,11 +1,16 @@
 //! The life of one connection on a server, whatever carries it.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::time::Duration;
 
 use cityrp_net::{Announcement, Bytes, Goodbye, GoodbyeReason, Player, Server};
 
-use crate::TransportConfig;
+use crate::admission::not_waiting;
+use crate::{Admission, Ticket, TransportConfig};
+
+/// A client has nothing to say before its manifest, but to announce itself again or to leave.
+const MOST_MESSAGES_WHILE_APPLYING: u32 = 16;
 
 /// One reliable, ordered channel each way. An error says why it is of no more use.
 pub(crate) trait Pipe {
@@ -19,7 +24,9 @@ pub(crate) trait Pipe {
 #[derive(Debug)]
 enum Stage {
     /// It has no player until it announces itself, so a silent connection takes no slot.
-    Waiting,
+    Silent,
+    /// The host has put off its answer.
+    Applying(Application),
     Seated(Player),
     /// The server has closed it, and the game is having its chance to poll that.
     Leaving(Player),
@@ -27,17 +34,40 @@ enum Stage {
     Gone,
 }
 
+struct Application {
+    ticket: Ticket,
+    /// For the server, once there is a player. It holds the credentials.
+    announcement: Box<[u8]>,
+    dropped_messages: u32,
+}
+
+impl fmt::Debug for Application {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Application").field("ticket", &self.ticket).finish_non_exhaustive()
+    }
+}
+
+impl Application {
+    fn drop_message(&mut self, message: &[u8]) -> Result<(), Goodbye> {
+        self.dropped_messages += 1;
+        if self.dropped_messages > MOST_MESSAGES_WHILE_APPLYING {
+            return Err(Goodbye::new(GoodbyeReason::Flood, "too many messages before being admitted"));
+        }
+        Goodbye::from_message(message).map_or(Ok(()), Err)
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Seat {
     stage: Stage,
-    /// For the announcement, then for the confirmation, and in the end for the last messages to get out.
+    /// For the announcement, the admission and the confirmation in turn, and in the end for the last messages.
     deadline: Option<Duration>,
     last_messages: VecDeque<Bytes>,
     has_sent_goodbye: bool,
     has_heard_goodbye: bool,
 }
 
-pub(crate) fn lost(cause: impl std::fmt::Display) -> Goodbye {
+pub(crate) fn lost(cause: impl fmt::Display) -> Goodbye {
     Goodbye::new(GoodbyeReason::Other, format!("the connection was lost: {cause}"))
 }
 
@@ -53,7 +83,7 @@ impl Seat {
     pub(crate) fn new(now: Duration, config: &TransportConfig) -> Self {
         let deadline = Some(now.saturating_add(config.handshake_timeout));
         Self {
-            stage: Stage::Waiting,
+            stage: Stage::Silent,
             deadline,
             last_messages: VecDeque::new(),
             has_sent_goodbye: false,
@@ -64,8 +94,13 @@ impl Seat {
     pub(crate) fn player(&self) -> Option<Player> {
         match self.stage {
             Stage::Seated(player) | Stage::Leaving(player) => Some(player),
-            Stage::Waiting | Stage::Gone => None,
+            Stage::Silent | Stage::Applying(_) | Stage::Gone => None,
         }
+    }
+
+    /// Its ticket, while it waits for the host's answer.
+    pub(crate) fn ticket(&self) -> Option<Ticket> {
+        if let Stage::Applying(application) = &self.stage { Some(application.ticket) } else { None }
     }
 
     /// Whether the player is gone and the pipe has been given everything.
@@ -81,7 +116,7 @@ impl Seat {
     }
 
     /// Whether the client holds the latest manifest.
-    pub(crate) fn is_confirmed(&self, server: &Server) -> bool {
+    fn is_confirmed(&self, server: &Server) -> bool {
         self.player().is_some_and(|player| server.connection(player).is_ok_and(|info| info.is_confirmed))
     }
 
@@ -106,14 +141,14 @@ impl Seat {
         server: &mut Server,
         now: Duration,
         config: &TransportConfig,
-        admit: impl FnMut(&mut Server) -> Result<Player, Goodbye>,
+        ask: impl FnMut(&mut Server, Ticket, Announcement) -> Admission,
     ) -> Option<Goodbye> {
         if matches!(self.stage, Stage::Leaving(_) | Stage::Gone) {
             while let Ok(Some(_)) = self.take(pipe) {}
             return None;
         }
         let turned_away =
-            self.take_messages(pipe, server, now, config, admit).err().and_then(|why| self.close(server, why));
+            self.take_messages(pipe, server, now, config, ask).err().and_then(|why| self.close(server, why));
         if let Stage::Seated(player) = self.stage
             && !server.connection(player).is_ok_and(|info| !info.is_closed)
         {
@@ -142,18 +177,30 @@ impl Seat {
         server: &mut Server,
         now: Duration,
         config: &TransportConfig,
-        mut admit: impl FnMut(&mut Server) -> Result<Player, Goodbye>,
+        mut ask: impl FnMut(&mut Server, Ticket, Announcement) -> Admission,
     ) -> Result<(), Goodbye> {
         while let Some(message) = self.take(pipe)? {
-            let player = match self.stage {
-                Stage::Seated(player) => player,
+            let player = match &mut self.stage {
+                Stage::Seated(player) => *player,
+                Stage::Applying(application) => {
+                    application.drop_message(&message)?;
+                    continue;
+                }
                 _ => {
-                    Announcement::from_message(&message)?;
-                    self.deadline = Some(now.saturating_add(config.loading_timeout.max(config.handshake_timeout)));
-                    admit(server)?
+                    let ticket = Ticket::issue();
+                    match ask(server, ticket, Announcement::from_message(&message)?) {
+                        Admission::Admit(player) => self.give(player, now, config),
+                        Admission::TurnAway(goodbye) => return Err(goodbye),
+                        Admission::Later => {
+                            // A copy, since the message can be a slice of a larger buffer.
+                            let announcement = message[..].into();
+                            self.stage = Stage::Applying(Application { ticket, announcement, dropped_messages: 0 });
+                            self.deadline = Some(now.saturating_add(config.admission_timeout));
+                            continue;
+                        }
+                    }
                 }
             };
-            self.stage = Stage::Seated(player);
             if server.receive(player, &message).is_err() {
                 // The server has closed the connection, and reports why.
                 return Ok(());
@@ -162,9 +209,39 @@ impl Seat {
         if self.is_confirmed(server) {
             self.deadline = None;
         }
-        match self.is_overdue(now) {
-            true => Err(Goodbye::new(GoodbyeReason::Timeout, "the handshake was not completed in time")),
-            false => Ok(()),
+        let late = match self.stage {
+            Stage::Applying(_) => "the server did not decide on admission in time",
+            _ => "the handshake was not completed in time",
+        };
+        if self.is_overdue(now) { Err(Goodbye::new(GoodbyeReason::Timeout, late)) } else { Ok(()) }
+    }
+
+    fn give(&mut self, player: Player, now: Duration, config: &TransportConfig) -> Player {
+        self.stage = Stage::Seated(player);
+        self.deadline = Some(now.saturating_add(config.loading_timeout.max(config.handshake_timeout)));
+        player
+    }
+
+    /// Ends the wait with what `join` gives. It is not called unless the connection is waiting.
+    pub(crate) fn answer(
+        &mut self,
+        server: &mut Server,
+        now: Duration,
+        config: &TransportConfig,
+        join: impl FnOnce(&mut Server) -> Result<Player, Goodbye>,
+    ) -> Result<Player, Goodbye> {
+        let Stage::Applying(application) = &self.stage else { return Err(not_waiting()) };
+        match join(server) {
+            Ok(player) => {
+                // After an error the server has closed the connection, and reports why.
+                server.receive(player, &application.announcement).ok();
+                Ok(self.give(player, now, config))
+            }
+            Err(goodbye) => {
+                self.close(server, goodbye.clone());
+                self.deadline = Some(now.saturating_add(config.linger));
+                Err(goodbye)
+            }
         }
     }
 
@@ -172,7 +249,7 @@ impl Seat {
     pub(crate) fn close(&mut self, server: &mut Server, goodbye: Goodbye) -> Option<Goodbye> {
         match self.stage {
             Stage::Seated(player) => drop(server.close(player, goodbye)),
-            Stage::Waiting => {
+            Stage::Silent | Stage::Applying(_) => {
                 self.stage = Stage::Gone;
                 self.last_messages.push_back(goodbye.to_message());
                 return Some(goodbye);

@@ -98,19 +98,6 @@ impl Net {
     }
 }
 
-/// These tests run side by side and hold both ends of each connection. macOS allows 256 unless asked.
-#[cfg(unix)]
-fn raise_descriptor_limit() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    let limit = getrlimit(Resource::Nofile);
-    let current = limit.current.map(|current| current.max(4096).min(limit.maximum.unwrap_or(u64::MAX)));
-    setrlimit(Resource::Nofile, Rlimit { current, ..limit }).unwrap();
-}
-
-fn frame(message: &[u8]) -> Vec<u8> {
-    [&u16::try_from(message.len()).unwrap().to_le_bytes(), message].concat()
-}
-
 fn sync() -> Vec<u8> {
     frame(&Client::new(schema(1)).poll_message().unwrap())
 }

@@ -1,16 +1,16 @@
 //! One of a renet server's clients, as a pipe.
 
-use cityrp_net::{Announcement, Bytes, Goodbye};
+use std::fmt;
+use std::time::Duration;
+
+use cityrp_net::{Announcement, Bytes, Goodbye, Server};
 use renet::{ClientId, RenetServer};
 
+use super::identity::{Identity, Progress};
 use super::window::Window;
-use crate::seat::{Pipe, lost};
-
-/// In seconds. renet's average of a round trip that was longer than this does not fall to zero in a tick.
-const LEAST_MEASURED_RTT: f64 = 1e-6;
+use crate::seat::{Pipe, Seat, lost};
 
 /// What is known of the connection that renet has under one id.
-#[derive(Debug)]
 pub(super) struct Link {
     client: ClientId,
     channel: u8,
@@ -19,7 +19,7 @@ pub(super) struct Link {
     /// Taken from renet to be looked at, and still to be handed over.
     next_message: Option<Bytes>,
     has_spoken: bool,
-    last_rtt: f64,
+    identity: Identity,
     /// The id now stands for a newer connection, which must get nothing that was meant for this one.
     is_replaced: bool,
 }
@@ -29,10 +29,24 @@ pub(super) struct LinkPipe<'a> {
     renet: &'a mut RenetServer,
 }
 
+/// The next message can hold credentials.
+impl fmt::Debug for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Link")
+            .field("window", &self.window)
+            .field("is_replaced", &self.is_replaced)
+            .finish_non_exhaustive()
+    }
+}
+
+pub(super) fn replaced() -> Goodbye {
+    lost("its client has connected again")
+}
+
 impl Link {
     pub(super) fn new(client: ClientId, channel: u8, send_buffer_bytes: usize) -> Self {
-        let (window, next_message, has_spoken, last_rtt, is_replaced) = Default::default();
-        Self { client, channel, send_buffer_bytes, window, next_message, has_spoken, last_rtt, is_replaced }
+        let (window, next_message, has_spoken, identity, is_replaced) = Default::default();
+        Self { client, channel, send_buffer_bytes, window, next_message, has_spoken, identity, is_replaced }
     }
 
     pub(super) fn is_replaced(&self) -> bool {
@@ -45,21 +59,33 @@ impl Link {
         *self = Self { next_message, ..Self::new(self.client, self.channel, self.send_buffer_bytes) };
     }
 
-    /// Looks for a new connection under this id. renet tells of one only in its events, which are the game's.
-    ///
-    /// A new one has measured no round trip yet, or else it opens with an announcement.
-    pub(super) fn look_for_replacement(&mut self, renet: &mut RenetServer, is_confirmed: bool) {
+    /// Looks for a new connection under this id. `now` is known only in `receive`.
+    pub(super) fn look_for_replacement(
+        &mut self,
+        renet: &mut RenetServer,
+        seat: &Seat,
+        server: &Server,
+        now: Option<Duration>,
+    ) {
         if self.is_replaced || !renet.is_connected(self.client) {
             return;
         }
+        let Ok(figures) = renet.network_info(self.client) else { return };
         self.window.update(renet.channel_available_memory(self.client, self.channel));
         self.next_message = self.next_message.take().or_else(|| renet.receive_message(self.client, self.channel));
-        let announces = self.next_message.as_ref().is_some_and(|next| Announcement::from_message(next).is_ok());
-        // A client may announce itself twice while the manifest is on its way.
-        let may_repeat = !is_confirmed && self.window.undelivered_bytes() > 0;
-        let rtt = renet.rtt(self.client);
-        let has_forgotten_rtt = std::mem::replace(&mut self.last_rtt, rtt) > LEAST_MEASURED_RTT && rtt == 0.0;
-        self.is_replaced = has_forgotten_rtt || (announces && self.has_spoken && !may_repeat);
+        let next = self.next_message.as_ref().and_then(|next| Announcement::from_message(next).ok());
+        self.is_replaced = self.identity.has_changed(&figures, next.as_ref(), self.progress(seat, server), now);
+    }
+
+    fn progress(&self, seat: &Seat, server: &Server) -> Progress {
+        let open = seat.player().and_then(|player| server.connection(player).ok()).filter(|info| !info.is_closed);
+        match open {
+            _ if !self.has_spoken => Progress::Silent,
+            Some(info) if !info.is_confirmed && self.window.undelivered_bytes() > 0 => Progress::AwaitingManifest,
+            Some(_) => Progress::Playing,
+            None if seat.ticket().is_some() => Progress::Applying,
+            None => Progress::Ended,
+        }
     }
 
     pub(super) fn pipe<'a>(&'a mut self, renet: &'a mut RenetServer) -> LinkPipe<'a> {
@@ -91,7 +117,7 @@ impl Pipe for LinkPipe<'_> {
     fn take(&mut self) -> Result<Option<Bytes>, Goodbye> {
         let Self { link, renet } = self;
         if link.is_replaced {
-            return Err(lost("its client has connected again"));
+            return Err(replaced());
         }
         if !renet.is_connected(link.client) {
             return Err(renet.disconnect_reason(link.client).map_or_else(|| lost("renet dropped it"), lost));

@@ -2,6 +2,7 @@
 
 mod channel;
 mod client;
+mod identity;
 mod link;
 mod server;
 mod window;

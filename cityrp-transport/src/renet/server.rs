@@ -7,9 +7,10 @@ use cityrp_net::wire::limits::MESSAGE_BYTES;
 use cityrp_net::{Goodbye, GoodbyeReason, Player, Server};
 use renet::{ClientId, RenetServer};
 
-use super::link::Link;
-use crate::TransportConfig;
+use super::link::{Link, replaced};
+use crate::admission::{crowded_out, not_waiting, too_many_waiting};
 use crate::seat::{Seat, join_lowest_slot};
+use crate::{Admission, Applicant, Ticket, TransportConfig};
 
 /// Serves a [`Server`]'s clients over one channel of a [`RenetServer`].
 ///
@@ -41,7 +42,7 @@ impl RenetServerAdapter {
         Self { channel: channel.into(), config, clients: BTreeMap::new(), now: Duration::ZERO, shutdown: None }
     }
 
-    /// The player of one of renet's clients, once it has announced itself.
+    /// The player of one of renet's clients, once it is admitted.
     pub fn player(&self, client: ClientId) -> Option<Player> {
         self.clients.get(&client).and_then(|(_, seat)| seat.player())
     }
@@ -71,6 +72,17 @@ impl RenetServerAdapter {
         now: Duration,
         mut admit: impl FnMut(&mut Server, ClientId) -> Result<Player, Goodbye>,
     ) -> Vec<(ClientId, Goodbye)> {
+        self.receive_applicants(server, renet, now, |server, applicant| admit(server, applicant.peer()).into())
+    }
+
+    /// As [`receive`](Self::receive), but `decide` sees each new client's credentials, once, and can put off its answer.
+    pub fn receive_applicants(
+        &mut self,
+        server: &mut Server,
+        renet: &mut RenetServer,
+        now: Duration,
+        mut decide: impl FnMut(&mut Server, Applicant<ClientId>) -> Admission,
+    ) -> Vec<(ClientId, Goodbye)> {
         self.now = now;
         let config = &self.config;
         if let Some((_, end)) = &mut self.shutdown {
@@ -83,22 +95,71 @@ impl RenetServerAdapter {
         }
         let mut turned_away = Vec::new();
         for (&client, (link, seat)) in &mut self.clients {
-            link.look_for_replacement(renet, seat.is_confirmed(server));
+            link.look_for_replacement(renet, seat, server, Some(now));
             // The old player leaves first, and frees its slot and its saved record.
             if link.is_replaced() && seat.player().is_none() {
+                turned_away.extend(seat.ticket().map(|_| (client, replaced())));
                 link.follow_replacement();
                 *seat = Seat::new(now, config);
+                link.look_for_replacement(renet, seat, server, Some(now));
             }
             let mut pipe = link.pipe(renet);
             let capacity = pipe.capacity();
-            let why = seat.receive(&mut pipe, server, now, config, |server| match &self.shutdown {
-                Some((goodbye, _)) => Err(goodbye.clone()),
-                None if capacity < MESSAGE_BYTES => Err(too_small(capacity)),
-                None => admit(server, client),
-            });
-            turned_away.extend(why.map(|why| (client, why)));
+            let ask = |server: &mut Server, ticket, announcement| match &self.shutdown {
+                Some((goodbye, _)) => Admission::TurnAway(goodbye.clone()),
+                None if capacity < MESSAGE_BYTES => Admission::TurnAway(too_small(capacity)),
+                None => decide(server, Applicant::new(client, ticket, announcement)),
+            };
+            turned_away.extend(seat.receive(&mut pipe, server, now, config, ask).map(|why| (client, why)));
         }
+        self.turn_away_crowded_out(server, &mut turned_away);
         turned_away
+    }
+
+    fn turn_away_crowded_out(&mut self, server: &mut Server, turned_away: &mut Vec<(ClientId, Goodbye)>) {
+        let waiting = self.clients.iter().filter_map(|(client, (_, seat))| Some((seat.ticket()?, client)));
+        let tickets = crowded_out(waiting, self.config.most_waiting);
+        for (&client, (_, seat)) in &mut self.clients {
+            if seat.ticket().is_some_and(|ticket| tickets.binary_search(&ticket).is_ok()) {
+                let why = seat.answer(server, self.now, &self.config, |_| Err(too_many_waiting())).err();
+                turned_away.extend(why.map(|why| (client, why)));
+            }
+        }
+    }
+
+    /// Gives the lowest free slot to a client that is waiting, or turns it away if the server is full.
+    ///
+    /// It is also an error if the client no longer waits. Nothing has changed then.
+    pub fn admit(&mut self, server: &mut Server, renet: &mut RenetServer, ticket: Ticket) -> Result<Player, Goodbye> {
+        self.admit_with(server, renet, ticket, join_lowest_slot)
+    }
+
+    /// Ends a client's wait with this Goodbye. If it no longer waits, nothing happens.
+    pub fn turn_away(&mut self, server: &mut Server, renet: &mut RenetServer, ticket: Ticket, goodbye: Goodbye) {
+        self.admit_with(server, renet, ticket, |_| Err(goodbye)).ok();
+    }
+
+    /// As [`admit`](Self::admit), but `join` adds the player or gives a Goodbye. It is called only if the client waits.
+    pub fn admit_with(
+        &mut self,
+        server: &mut Server,
+        renet: &mut RenetServer,
+        ticket: Ticket,
+        join: impl FnOnce(&mut Server) -> Result<Player, Goodbye>,
+    ) -> Result<Player, Goodbye> {
+        let waiting = self.clients.values_mut().find(|(_, seat)| seat.ticket() == Some(ticket));
+        let (link, seat) = waiting.ok_or_else(not_waiting)?;
+        // renet may have been updated since `receive`.
+        link.look_for_replacement(renet, seat, server, None);
+        if !link.pipe(renet).is_open() {
+            return Err(not_waiting());
+        }
+        seat.answer(server, self.now, &self.config, join)
+    }
+
+    /// Whether this client was still waiting at the last `receive`, so that its answer is worth asking for.
+    pub fn is_waiting(&self, ticket: Ticket) -> bool {
+        self.clients.values().any(|(_, seat)| seat.ticket() == Some(ticket))
     }
 
     /// Sends what the server has queued, tells it who is backed up, and removes the players whose connection has ended.

@@ -4,13 +4,14 @@
 //! come too, and disconnects when it is full. So what counts is everything since the oldest unacknowledged message.
 
 use std::collections::VecDeque;
+use std::fmt;
 
 use cityrp_net::{Bytes, Goodbye, GoodbyeReason};
 
 use super::channel::reserved_bytes;
 
 /// One direction of a channel. The receiver is taken to have as much memory as the sender.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Window {
     capacity: usize,
     waiting: VecDeque<Bytes>,
@@ -20,6 +21,16 @@ pub(super) struct Window {
     reserved_bytes: usize,
     unacknowledged_bytes: usize,
     has_dropped_one: bool,
+}
+
+/// The messages can hold credentials.
+impl fmt::Debug for Window {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Window")
+            .field("capacity", &self.capacity)
+            .field("undelivered_bytes", &self.undelivered_bytes())
+            .finish_non_exhaustive()
+    }
 }
 
 impl Window {

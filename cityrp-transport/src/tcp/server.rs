@@ -1,7 +1,7 @@
 //! A TCP listener and its connections.
 
 use std::io::{self, ErrorKind};
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
 use cityrp_net::{Goodbye, GoodbyeReason, Player, Server};
@@ -9,14 +9,15 @@ use socket2::SockRef;
 
 use super::listener::{Arrival, Listener};
 use super::stream::Stream;
-use crate::TransportConfig;
+use crate::admission::{crowded_out, not_waiting, too_many_waiting};
 use crate::seat::{Seat, join_lowest_slot};
+use crate::{Admission, Applicant, Ticket, TransportConfig};
 
-/// Of connections that have never had a player.
+/// Of connections that have never had a player, and are not waiting to be admitted.
 const MOST_STRANGERS: usize = 256;
 const READ_BYTES_PER_CALL: usize = 64 << 10;
 
-/// Serves a [`Server`]'s clients over TCP, with no authentication and no encryption.
+/// Serves a [`Server`]'s clients over TCP, with no encryption.
 ///
 /// ```
 /// use std::time::Instant;
@@ -120,21 +121,85 @@ impl TcpServer {
         now: Duration,
         mut admit: impl FnMut(&mut Server, SocketAddr) -> Result<Player, Goodbye>,
     ) -> Vec<(SocketAddr, Goodbye)> {
+        self.receive_applicants(server, now, |server, applicant| admit(server, applicant.peer()).into())
+    }
+
+    /// As [`receive`](Self::receive), but `decide` sees each new client's credentials, once, and can put off its answer.
+    ///
+    /// ```
+    /// # use std::{sync::mpsc, time::Duration};
+    /// # use cityrp_net::{Goodbye, GoodbyeReason, Schema, Server};
+    /// # use cityrp_transport::{Admission, TcpServer};
+    /// # let (mut server, now) = (Server::new(Schema::default()), Duration::ZERO);
+    /// # let mut tcp = TcpServer::bind("127.0.0.1:0")?;
+    /// # let (questions, _service) = mpsc::sync_channel(256);
+    /// # let (_answerer, answers) = mpsc::channel::<(cityrp_transport::Ticket, bool)>();
+    /// tcp.receive_applicants(&mut server, now, |_, applicant| match questions.try_send(applicant) {
+    ///     Ok(()) => Admission::Later,
+    ///     Err(_) => Admission::TurnAway(Goodbye::new(GoodbyeReason::Other, "try again soon")),
+    /// });
+    /// for (ticket, is_known) in answers.try_iter() {
+    ///     if !is_known {
+    ///         tcp.turn_away(&mut server, ticket, Goodbye::new(GoodbyeReason::Other, "unknown account"));
+    ///     } else if let Ok(player) = tcp.admit(&mut server, ticket) {
+    ///         println!("player {} has logged in", player.index());
+    ///     }
+    /// }
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn receive_applicants(
+        &mut self,
+        server: &mut Server,
+        now: Duration,
+        mut decide: impl FnMut(&mut Server, Applicant<SocketAddr>) -> Admission,
+    ) -> Vec<(SocketAddr, Goodbye)> {
         self.now = now;
         let mut turned_away = Vec::new();
         self.accept(server, &mut turned_away);
         for Link { peer, stream, seat, has_had_player } in &mut self.links {
             stream.read(READ_BYTES_PER_CALL);
-            let why = seat.receive(stream, server, now, &self.config, |server| admit(server, *peer));
+            let why = seat.receive(stream, server, now, &self.config, |server, ticket, announcement| {
+                decide(server, Applicant::new(*peer, ticket, announcement))
+            });
             turned_away.extend(why.map(|why| (*peer, why)));
             *has_had_player |= seat.player().is_some();
         }
-        self.drop_oldest(|link| !link.has_had_player, MOST_STRANGERS, server, &mut turned_away);
+        self.drop_crowded_out(server, &mut turned_away);
+        let is_stranger = |link: &Link| !link.has_had_player && link.seat.ticket().is_none();
+        self.drop_oldest(is_stranger, MOST_STRANGERS, server, &mut turned_away);
         // All players can leave at once, and each still gets its last messages.
         let most_leavers = MOST_STRANGERS.max(server.schema().layout().max_players() as usize);
         let has_left = |link: &Link| link.has_had_player && link.seat.player().is_none();
         self.drop_oldest(has_left, most_leavers, server, &mut turned_away);
         turned_away
+    }
+
+    /// Gives the lowest free slot to a client that is waiting, or turns it away if the server is full.
+    ///
+    /// It is also an error if the client no longer waits. Nothing has changed then.
+    pub fn admit(&mut self, server: &mut Server, ticket: Ticket) -> Result<Player, Goodbye> {
+        self.admit_with(server, ticket, join_lowest_slot)
+    }
+
+    /// Ends a client's wait with this Goodbye. If it no longer waits, nothing happens.
+    pub fn turn_away(&mut self, server: &mut Server, ticket: Ticket, goodbye: Goodbye) {
+        self.admit_with(server, ticket, |_| Err(goodbye)).ok();
+    }
+
+    /// As [`admit`](Self::admit), but `join` adds the player or gives a Goodbye. It is called only if the client waits.
+    pub fn admit_with(
+        &mut self,
+        server: &mut Server,
+        ticket: Ticket,
+        join: impl FnOnce(&mut Server) -> Result<Player, Goodbye>,
+    ) -> Result<Player, Goodbye> {
+        let link = self.links.iter_mut().find(|link| link.seat.ticket() == Some(ticket)).ok_or_else(not_waiting)?;
+        link.seat.answer(server, self.now, &self.config, join)
+    }
+
+    /// Whether this client was still waiting at the last `receive`, so that its answer is worth asking for.
+    pub fn is_waiting(&self, ticket: Ticket) -> bool {
+        self.links.iter().any(|link| link.seat.ticket() == Some(ticket))
     }
 
     /// Sends what the server has queued, tells it who is backed up, and removes the players whose connection has ended.
@@ -207,6 +272,14 @@ impl TcpServer {
         Some(Link { peer, stream, seat: Seat::new(self.now, &self.config), has_had_player: false })
     }
 
+    fn drop_crowded_out(&mut self, server: &mut Server, turned_away: &mut Vec<(SocketAddr, Goodbye)>) {
+        let waiting = self.links.iter().filter_map(|link| Some((link.seat.ticket()?, source(link.peer))));
+        let tickets = crowded_out(waiting, self.config.most_waiting);
+        let must_go = |link: &mut Link| link.seat.ticket().is_some_and(|ticket| tickets.binary_search(&ticket).is_ok());
+        turned_away
+            .extend(self.links.extract_if(.., must_go).filter_map(|link| link.evict(server, too_many_waiting())));
+    }
+
     /// Keeps the newest `most` of a kind of connection, so that idle ones cannot keep new clients out.
     fn drop_oldest(
         &mut self,
@@ -220,6 +293,14 @@ impl TcpServer {
             let goodbye = Goodbye::new(GoodbyeReason::Timeout, "too many connections are waiting for a handshake");
             turned_away.extend(link.evict(server, goodbye));
         }
+    }
+}
+
+/// What one subscriber has: an IPv4 address, or the first half of an IPv6 one.
+fn source(peer: SocketAddr) -> IpAddr {
+    match peer.ip().to_canonical() {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        address => address,
     }
 }
 

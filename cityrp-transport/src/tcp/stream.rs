@@ -1,5 +1,6 @@
 //! A socket that never blocks, as a stream of messages.
 
+use std::fmt;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::time::Duration;
@@ -14,7 +15,6 @@ use crate::seat::{Pipe, lost};
 
 const CHUNK_BYTES: usize = 16 << 10;
 
-#[derive(Debug)]
 pub(super) struct Stream {
     socket: TcpStream,
     codec: LengthDelimitedCodec,
@@ -26,6 +26,13 @@ pub(super) struct Stream {
     /// Nothing that is written can arrive any more.
     is_broken: bool,
     is_misframed: bool,
+}
+
+/// The buffers can hold credentials.
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stream").field("socket", &self.socket).field("read_end", &self.read_end).finish_non_exhaustive()
+    }
 }
 
 impl Stream {

@@ -121,3 +121,16 @@ pub fn heard_by_client(client: &mut Client) -> Vec<Heard> {
     });
     heard.collect()
 }
+
+/// These tests run side by side and hold both ends of each connection. macOS allows 256 unless asked.
+#[cfg(unix)]
+pub fn raise_descriptor_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.map(|current| current.max(4096).min(limit.maximum.unwrap_or(u64::MAX)));
+    setrlimit(Resource::Nofile, Rlimit { current, ..limit }).unwrap();
+}
+
+pub fn frame(message: &[u8]) -> Vec<u8> {
+    [&u16::try_from(message.len()).unwrap().to_le_bytes(), message].concat()
+}
