@@ -45,7 +45,7 @@ enum Command {
         /// The schema that is to replace it
         new: Option<PathBuf>,
     },
-    /// Run a server over TCP, on a trace and on ops from standard input. It has no authentication
+    /// Run a server over TCP, on a trace and on ops from standard input. It is open to all unless CITYRP_TOKEN is set
     Serve(serve::Options),
     /// Join a server with no schema and show its state, or print JSON Lines when piped
     Watch(watch::Options),

@@ -4,6 +4,7 @@ mod feed;
 mod saves;
 mod schema_watcher;
 mod slots;
+pub(crate) mod token;
 mod town;
 
 use std::io::{self, Write};
@@ -20,6 +21,7 @@ use self::feed::Feed;
 use self::saves::Saves;
 use self::schema_watcher::SchemaWatcher;
 use self::slots::Slots;
+use self::token::Token;
 use self::town::Town;
 use crate::process::{self, Interruptible, StopRequest, log, log_error};
 use crate::{city, input, json};
@@ -31,6 +33,7 @@ const LEAST_TIME_FOR_OPS: Duration = Duration::from_millis(5);
 const MOST_DROPPED_VALUES_SHOWN: usize = 100;
 
 #[derive(clap::Args)]
+#[command(after_help = token::HELP)]
 pub struct Options {
     /// The schema file [default: the demo city, with its citizens]
     #[arg(long)]
@@ -56,6 +59,7 @@ struct Service {
     server: Server,
     script: Script,
     tcp: TcpServer,
+    token: Option<Token>,
     slots: Slots,
     saves: Saves,
     town: Option<Town>,
@@ -72,7 +76,12 @@ pub fn run(options: &Options) -> Result<()> {
     let listening = format!("listening on {}\n", service.tcp.local_addr());
     Interruptible::new(io::stdout(), &stop).write_all(listening.as_bytes())?;
     if !service.tcp.local_addr().ip().is_loopback() {
-        log("warning: there is no authentication, so whoever can reach this address can join");
+        log(match service.token {
+            Some(_) => "warning: TCP is not encrypted, so whoever can read the wire learns the token",
+            None => {
+                "warning: there is no authentication without CITYRP_TOKEN, so whoever can reach this address can join"
+            }
+        });
     }
 
     let mut next_tick = Instant::now();
@@ -88,6 +97,7 @@ pub fn run(options: &Options) -> Result<()> {
 
 impl Service {
     fn start(options: &Options) -> Result<Self> {
+        let token = Token::from_environment()?;
         let mut watcher = options.schema.as_deref().filter(|_| options.watch).map(SchemaWatcher::new).transpose()?;
         let registry = match (&mut watcher, &options.schema) {
             (Some(watcher), _) => watcher.load()?,
@@ -99,7 +109,7 @@ impl Service {
         let town = options.schema.is_none().then(|| Town::populate(&mut server)).transpose()?;
         let saves = Saves::open(options.store.as_deref(), options.server_name.as_deref(), &mut server)?;
         let (script, slots) = (Script::new(registry), Slots::default());
-        Ok(Self { server, script, tcp, slots, saves, town, watcher, started: Instant::now() })
+        Ok(Self { server, script, tcp, token, slots, saves, town, watcher, started: Instant::now() })
     }
 
     /// One op of the trace or of standard input.
@@ -124,11 +134,13 @@ impl Service {
             log_error(&error);
             log("the schema was not reloaded, and the old one keeps serving");
         }
-        let turned_away = self.tcp.receive_with(&mut self.server, now, |server, peer| {
-            let player = self.slots.admit(server)?;
-            self.saves.admit_guest(server, player);
-            log(format_args!("{peer} has joined in slot {}", player.index()));
-            Ok(player)
+        let turned_away = self.tcp.receive_applicants(&mut self.server, now, |server, applicant| {
+            let allowed = self.token.as_ref().map_or(Ok(()), |token| token.check(applicant.credentials()));
+            let joined = allowed.and_then(|()| self.slots.admit(server)).inspect(|&player| {
+                self.saves.admit_guest(server, player);
+                log(format_args!("{} has joined in slot {}", applicant.peer(), player.index()));
+            });
+            joined.into()
         });
         turned_away.iter().for_each(|(peer, why)| log(format_args!("{peer} was turned away: {why}")));
         self.handle_events();

@@ -16,6 +16,7 @@ use cityrp_transport::TcpClient;
 use self::recording::Recording;
 use self::screen::Screen;
 use crate::process::{self, Interruptible, StopRequest};
+use crate::serve::token::{self, Token};
 
 const FRAME: Duration = Duration::from_millis(10);
 /// For the connection, and then again for the manifest.
@@ -23,6 +24,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const CANNOT_RECORD: &str = "cannot write the capture";
 
 #[derive(clap::Args)]
+#[command(after_help = token::HELP)]
 pub struct Options {
     /// The server's address
     #[arg(value_name = "ADDR", default_value = crate::serve::DEFAULT_ADDRESS)]
@@ -48,6 +50,7 @@ struct Watcher {
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    let token = Token::from_environment()?;
     let mut tcp = connect(&options.address).with_context(|| format!("cannot connect to {}", options.address))?;
     // Opening a named pipe can wait for ever, so a signal must still end the process here.
     let file = options.record.as_deref().map(recording::open).transpose()?;
@@ -58,6 +61,7 @@ pub fn run(options: &Options) -> Result<()> {
     let screen = (!options.json && io::stdout().is_terminal()).then(|| Screen::new(&options.address));
     let mut watcher = Watcher { screen, recording, goodbye: None, out, stop };
     let config = ClientConfig::default().without_engine(true).report_all_changes(true).features(options.features);
+    let config = config.credentials(token.as_ref().map(Token::as_bytes).unwrap_or_default());
     let mut client = Client::with_config(Schema::default(), config);
 
     let followed = watcher.follow(&mut tcp, &mut client);

@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod stopping;
+mod token;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -60,7 +61,9 @@ struct Process(Child);
 
 impl Process {
     fn start(folder: &Path, arguments: &[&str]) -> Self {
-        Self::spawn(Command::new(env!("CARGO_BIN_EXE_cityrp")).current_dir(folder).args(arguments))
+        Self::spawn(
+            Command::new(env!("CARGO_BIN_EXE_cityrp")).env_remove("CITYRP_TOKEN").current_dir(folder).args(arguments),
+        )
     }
 
     fn spawn(command: &mut Command) -> Self {
@@ -94,7 +97,10 @@ struct Program {
 
 impl Program {
     fn start(folder: &Path, arguments: &[&str]) -> Self {
-        let mut process = Process::start(folder, arguments);
+        Self::of(Process::start(folder, arguments))
+    }
+
+    fn of(mut process: Process) -> Self {
         let (out, log) = (process.0.stdout.take().unwrap(), process.0.stderr.take().unwrap());
         Self { process, out: Lines::of(out), log: Lines::of(log) }
     }
@@ -372,4 +378,21 @@ fn what_cannot_start_says_why() {
         program.log.expect(complaint);
         assert!(!program.process.exit().success());
     }
+}
+
+#[test]
+fn a_watcher_that_offers_features_is_told_of_each_tick() {
+    let mut served = Served::city();
+    let (plain, watcher) = (served.watch_until_bootstrapped(), served.watch(&["--features", "all"]));
+    watcher.out.op("bootstrapped");
+    let ticks = [301, 302].map(|price| {
+        let set = json!({ "op": "set", "entity": 90, "vars": { "door.price": price } });
+        served.send(set.to_string().as_bytes());
+        assert_eq!(watcher.out.op("set"), set);
+        let tick = watcher.out.op("tick");
+        (tick["number"].as_u64().unwrap(), tick["time"].as_f64().unwrap())
+    });
+    assert!(ticks[0].0 < ticks[1].0 && ticks[0].1 < ticks[1].1, "{ticks:?}");
+    plain.out.op("set");
+    assert!(plain.out.expect("").contains(r#""door.price":302"#), "one that offers none gets no tick in between");
 }
