@@ -146,13 +146,19 @@ end
 
 ---Starts the handshake. Call it once, when the channel is up.
 ---@param send fun(message: string) delivers one message to the server
+---@param credentials? string what to present in order to be admitted, up to 4,096 bytes. They are not kept
 ---@return boolean ok
 ---@return string? problem
-function Client:connect(send)
+function Client:connect(send, credentials)
   if self.closed or self.connected then return false, self.closed and "closed" or "already connected" end
+  if credentials ~= nil and type(credentials) ~= "string" then return false, "expected the credentials as a string" end
+  local most = outbound.MAX_CREDENTIALS_BYTES
+  if credentials and #credentials > most then
+    return false, ("the credentials have %d bytes, and the most is %d"):format(#credentials, most)
+  end
   if not self.hooks:add("send", send) then return false, "expected a function" end
   self.connected = true
-  self.hooks:post("send", outbound.sync(0))
+  self.hooks:post("send", outbound.sync(0, credentials))
   return conclude(self)
 end
 

@@ -9,17 +9,19 @@ local gmod = {}
 
 ---@param client cityrp.Client
 ---@param channel string
-local function connect(client, channel)
+---@param credentials? string
+local function connect(client, channel, credentials)
   net.Receive(channel, function(bits)
     -- The game lets a read run on into the next message, so take just this one's bytes.
     local bytes = math.floor(bits / 8)
     client:receive(bytes > 0 and net.ReadData(bytes) or "")
   end)
-  client:connect(function(message)
+  local _, problem = client:connect(function(message)
     net.Start(channel)
     net.WriteData(message, #message)
     net.SendToServer()
-  end)
+  end, credentials)
+  if problem then report_error(client, problem) end
 end
 
 ---@param client cityrp.Client
@@ -93,11 +95,12 @@ end
 ---Call this from InitPostEntity or later: the game may lose messages before that.
 ---@param client cityrp.Client one that has not connected
 ---@param channel string a name that the server has passed to util.AddNetworkString
-function gmod.attach(client, channel)
+---@param credentials? string as for `connect`
+function gmod.attach(client, channel, credentials)
   local hook_id = "cityrp." .. channel
   client:on("ready", function() check_layout(client) end)
   follow_entities(client, hook_id)
-  connect(client, channel)
+  connect(client, channel, credentials)
   hook.Add("Think", hook_id, function() client:flush(RealTime()) end)
 end
 

@@ -7,8 +7,9 @@ local Writer = import("cityrp.writer")
 
 local SYNC, RESYNC_REQUEST, CLIENT_SET, GOODBYE = 1, 5, 6, 9
 local MAX_MESSAGE_BITS = 65533 * 8
+local CREDENTIALS_TAG, RECORD_HEAD_BYTES = 1, 3
 
-local outbound = {}
+local outbound = { MAX_CREDENTIALS_BYTES = 4096 }
 
 ---@param kind integer
 ---@return cityrp.Writer
@@ -19,14 +20,22 @@ local function start(kind)
 end
 
 ---@param manifest_number integer
+---@param credentials? string only with manifest number 0
 ---@return string
-function outbound.sync(manifest_number)
-  local features, extension_length = 0, 0
+function outbound.sync(manifest_number, credentials)
+  local features = 0
   local writer = start(SYNC)
   writer:unsigned(Manifest.VERSION, 8)
   writer:unsigned(features, 16)
   writer:unsigned(manifest_number, 16)
-  writer:unsigned(extension_length, 16)
+  if credentials and credentials ~= "" then
+    writer:unsigned(RECORD_HEAD_BYTES + #credentials, 16)
+    writer:unsigned(CREDENTIALS_TAG, 8)
+    writer:unsigned(#credentials, 16)
+    writer:bytes(credentials)
+  else
+    writer:unsigned(0, 16)
+  end
   return writer:finish().data
 end
 

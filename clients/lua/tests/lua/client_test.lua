@@ -214,4 +214,18 @@ function tests.a_change_says_whether_it_is_predicted(manifests)
   expect(changes[3][5], true)
 end
 
+function tests.credentials_go_in_the_first_message_alone(manifests)
+  local client, sent = cityrp.new(), {}
+  local function send(message) sent[#sent + 1] = message end
+  expect({ client:connect(send, ("x"):rep(4097)) }, { false, "the credentials have 4097 bytes, and the most is 4096" })
+  expect({ client:connect(send, 7) }, { false, "expected the credentials as a string" })
+  assert(client:connect(send, "key"))
+  assert(client:receive(from_hex(manifests.managed)))
+  expect({ #sent, sent[1], #sent[2] }, { 2, from_hex("11000000006000103000b0569607"), 8 })
+
+  assert(cityrp.new():connect(send, ("\0"):rep(4096)))
+  assert(cityrp.new():connect(send, ""))
+  expect({ #sent[3], sent[4] }, { 8 + 3 + 4096, from_hex("1100000000000000") })
+end
+
 return tests
