@@ -54,7 +54,7 @@ local function mock_net(game)
   }
 end
 
-local function start_game(entities, max_players)
+local function start_game(entities, max_players, credentials)
   local game, hooks, world = { sent = {}, errors = {}, now = 0 }, {}, entity(0)
   local globals = {
     require = false,
@@ -76,7 +76,7 @@ local function start_game(entities, max_players)
   expect(rawget(globals, "CITYRP_IMPORT"), nil, "a global that is left behind")
   game.globals, game.cityrp, game.client = globals, cityrp, cityrp.new()
   game.client:on("error", function(text) table.insert(game.errors, text) end)
-  cityrp.attach_to_gmod(game.client, CHANNEL)
+  cityrp.attach_to_gmod(game.client, CHANNEL, credentials)
   return game
 end
 
@@ -93,6 +93,12 @@ function tests.the_handshake_state_and_claims_go_through_net(manifests)
   game.client:set("typing", 2)
   game.run_hook("Think")
   expect(game.sent, { "16008004" })
+end
+
+function tests.credentials_are_presented_or_their_fault_is_reported()
+  expect(start_game({}, nil, "key").sent, { "11000000006000103000b0569607" })
+  local game = start_game({}, nil, ("x"):rep(4097))
+  expect({ game.sent, game.errors }, { {}, { "the credentials have 4097 bytes, and the most is 4096" } })
 end
 
 function tests.think_ends_a_prediction(manifests)
