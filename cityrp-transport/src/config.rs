@@ -36,7 +36,7 @@ impl TransportConfig {
         Self { handshake_timeout, ..self }
     }
 
-    /// How long a client waits for an answer that the host has [put off](crate::Admission::Later), 30 seconds by default.
+    /// How long a client waits for an answer that is [put off](crate::Admission::Later), 30 seconds by default.
     #[must_use]
     pub fn admission_timeout(self, admission_timeout: Duration) -> Self {
         Self { admission_timeout, ..self }

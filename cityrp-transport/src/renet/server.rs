@@ -75,7 +75,7 @@ impl RenetServerAdapter {
         self.receive_applicants(server, renet, now, |server, applicant| admit(server, applicant.peer()).into())
     }
 
-    /// As [`receive`](Self::receive), but `decide` sees each new client's credentials, once, and can put off its answer.
+    /// As [`receive`](Self::receive), but `decide` sees each new client's credentials, once, and can answer later.
     pub fn receive_applicants(
         &mut self,
         server: &mut Server,

@@ -124,7 +124,7 @@ impl TcpServer {
         self.receive_applicants(server, now, |server, applicant| admit(server, applicant.peer()).into())
     }
 
-    /// As [`receive`](Self::receive), but `decide` sees each new client's credentials, once, and can put off its answer.
+    /// As [`receive`](Self::receive), but `decide` sees each new client's credentials, once, and can answer later.
     ///
     /// ```
     /// # use std::{sync::mpsc, time::Duration};
