@@ -71,6 +71,6 @@ fn import(database: &Path, export: &Path, out: &mut dyn Write) -> Result<()> {
         ensure!(*line.migrations() == migrations, "{position}: its migrations are not those of the first line");
         line.into_record().with_context(|| position.clone()).map(|record| (position, record))
     });
-    let count = cityrp_store::import(database, &migrations, records).context("nothing was imported")?;
+    let count = cityrp_store::import(database, &migrations, records)?;
     Ok(writeln!(out, "records imported: {count}")?)
 }

@@ -29,7 +29,8 @@ pub(super) fn run(link: &mut Link, history: &BTreeSet<String>, next: Batches<'_>
     loop {
         let batch = next()?;
         if batch.is_empty() {
-            return link.run("COMMIT");
+            let in_doubt = |Failure(kind, cause)| Failure(kind, format!("{cause}; it has all of the records or none"));
+            return link.run("COMMIT").map_err(in_doubt);
         }
         add(link, &batch)?;
     }

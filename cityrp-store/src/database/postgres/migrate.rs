@@ -46,9 +46,10 @@ fn begin_alone(link: &mut Link, presence: &Presence) -> Result<(), Failure> {
 }
 
 fn run(link: &mut Link, migration: &Migration, misfits: &mut Vec<Misfit>) -> Result<(), Failure> {
-    // It pages through the records and not the values, so that a var that few have makes no statement long.
+    // It pages through the records and not the values, so that a var that few have makes no statement long. With
+    // EXISTS the planner would scan all values for each page.
     let sql = "SELECT r.id, namespace, key, codec, descriptor, bits,
-                   EXISTS (SELECT FROM cityrp_vars t WHERE t.record = r.id AND t.name = $3) AS is_name_taken
+                   (SELECT true FROM cityrp_vars t WHERE t.record = r.id AND t.name = $3) IS NOT NULL AS is_name_taken
                FROM (SELECT * FROM cityrp_records WHERE id > $1 ORDER BY id LIMIT $4) r
                LEFT JOIN cityrp_vars v ON v.record = r.id AND v.name = $2 LEFT JOIN cityrp_codecs c ON c.id = v.codec
                ORDER BY r.id";
