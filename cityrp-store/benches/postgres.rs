@@ -6,11 +6,20 @@ mod city;
 #[path = "../tests/store/place.rs"]
 mod place;
 
+use std::time::Duration;
+
+use rustix::time::{ClockId, clock_gettime};
+
 use self::city::{City, fill, milliseconds};
 use self::place::Backend;
 
 const PLAYERS: usize = 128;
 const SAMPLES: usize = 1001;
+
+/// The store's thread wakes during a tick, and on few cores the wall clock would count its work too.
+fn thread_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap()
+}
 
 fn main() {
     let places = [(Backend::Postgres, 1000), (Backend::Postgres, 1_000_000), (Backend::Sqlite, 1_000_000)];
@@ -24,10 +33,12 @@ fn main() {
 
     // In turns, so that a busy moment falls on both.
     let saves = (0..SAMPLES).map(|_| (small.time_save(PLAYERS), large.time_save(PLAYERS))).unzip();
-    let ticks = (0..SAMPLES).map(|_| (file.time_tick(), large.time_tick())).unzip();
+    // A tick is timed after one of its own kind, since what ran before decides what the caches hold.
+    let tick = |city: &mut City| [(); 2].map(|()| city.time_tick(thread_time))[1];
+    let ticks = (0..SAMPLES).map(|_| (tick(&mut file), tick(&mut large))).unzip();
     let rows: [(_, (Vec<_>, Vec<_>)); 2] = [
         ("a save, among 1,000 and 1,000,000 records", saves),
-        ("the tick's share among 1,000,000, with SQLite and PostgreSQL", ticks),
+        ("the tick's processor time among 1,000,000, with SQLite and PostgreSQL", ticks),
     ];
     for (name, (mut first, mut second)) in rows {
         println!("{name}");

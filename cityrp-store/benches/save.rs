@@ -2,7 +2,7 @@
 
 mod city;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use self::city::{City, fill, milliseconds};
 
@@ -27,7 +27,8 @@ fn main() {
         println!("{players:15}  {few:13.4}  {many:15.4}  {:5.2}", many / few);
         save_of_128 = if players == 128 { many } else { save_of_128 };
     }
-    let mut ticks: Vec<Duration> = (0..TICKS).map(|_| large.time_tick()).collect();
+    let start = Instant::now();
+    let mut ticks: Vec<Duration> = (0..TICKS).map(|_| large.time_tick(|| start.elapsed())).collect();
     let [median, high, worst] = [50, 99, 100].map(|percentile| milliseconds(&mut ticks, percentile));
     println!("\nthe tick's share for 128 changed players, 100,000 records");
     println!("median {median:.3} ms, 99th percentile {high:.3} ms, worst {worst:.3} ms");

@@ -86,11 +86,11 @@ impl City {
     }
 
     /// The sets count too, since that is where changes are logged.
-    pub fn time_tick(&mut self) -> Duration {
-        let start = Instant::now();
+    pub fn time_tick(&mut self, clock: impl Fn() -> Duration) -> Duration {
+        let start = clock();
         self.change(128);
         assert!(self.store.update(&mut self.server).is_empty());
-        let elapsed = start.elapsed();
+        let elapsed = clock() - start;
         self.store.sync(&mut self.server).unwrap();
         self.server.flush(Duration::ZERO, &mut ());
         elapsed
