@@ -1,7 +1,8 @@
-//! The heap that a large world takes on the server.
+//! The heap that a large world, and a reload, take on the server.
 
 use cityrp_benches::city::City;
 use cityrp_benches::clock::is_benchmarking;
+use cityrp_benches::reload::Reload;
 use cityrp_benches::script::{Script, Shape};
 
 fn main() {
@@ -21,5 +22,11 @@ fn main() {
         });
         let (now, peak) = (heap.bytes_current as f64 / 1e6, heap.bytes_max as f64 / 1e6);
         println!("8,000 entities × 20 vars, 128 clients, {view} in view: {now:.1} MB, and {peak:.1} MB at the peak");
+    }
+    for clients in [100, 1000] {
+        let mut reload = Reload::new(clients, 4000);
+        let peak = allocation_counter::measure(|| reload.run()).bytes_max as f64 / 1e6;
+        reload.check();
+        println!("a reload of 4,000 vars, {clients} clients: {peak:.1} MB more at the peak");
     }
 }

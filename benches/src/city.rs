@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cityrp_net::{Audience, Bytes, Client, Entity, Key, Layout, Player, Registry, Schema, Server, World};
+use cityrp_net::{Audience, Bytes, Client, Entity, Host, Key, Layout, Player, Registry, Schema, Server, World};
 
 use crate::script::{Script, Set, Shape, VAR_BITS, coordinate};
 
@@ -33,7 +33,12 @@ pub struct City {
 impl City {
     /// Spawns the entities with the script's values.
     pub fn new(shape: Shape, script: &Script) -> Self {
-        let (schema, keys) = declare(shape);
+        Self::with_vars(shape, script, Registry::new())
+    }
+
+    /// As [`new`](Self::new), with the vars of `registry` beside the script's.
+    pub fn with_vars(shape: Shape, script: &Script, registry: Registry) -> Self {
+        let (schema, keys) = declare(shape, registry);
         let mut server = Server::new(schema);
         let entities = (0..shape.entities).map(|_| server.spawn().unwrap()).collect();
         let mut city = Self { server, sent: Vec::new(), shape, keys, entities, now: Duration::ZERO };
@@ -60,8 +65,13 @@ impl City {
 
     /// Flushes, and moves every message to [`sent`](Self::sent).
     pub fn flush(&mut self) {
+        self.flush_with(&mut ());
+    }
+
+    /// As [`flush`](Self::flush), with a host.
+    pub fn flush_with(&mut self, host: &mut impl Host) {
         self.now += TICK;
-        self.server.flush(self.now, &mut ());
+        self.server.flush(self.now, host);
         self.sent.extend(self.server.drain_messages());
     }
 
@@ -131,8 +141,7 @@ impl City {
     }
 }
 
-fn declare(shape: Shape) -> (Schema, Vec<TypedKey>) {
-    let mut registry = Registry::new();
+fn declare(shape: Shape, mut registry: Registry) -> (Schema, Vec<TypedKey>) {
     let players = shape.clients.max(128) as u32;
     let entity_bits = (u32::BITS - (players + shape.entities as u32).leading_zeros()).max(13);
     registry.layout(Layout::new(players, entity_bits).unwrap());

@@ -4,4 +4,6 @@ pub mod city;
 pub mod clock;
 pub mod fields;
 pub mod players;
+pub mod reload;
 pub mod script;
+pub mod stage;

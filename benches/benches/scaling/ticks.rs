@@ -1,7 +1,7 @@
 //! What a server's tick costs when one thing is ten times as large. The cases take turns, and the median counts.
 
 use cityrp_benches::city::City;
-use cityrp_benches::clock::{is_benchmarking, median, timed};
+use cityrp_benches::clock::{median, timed};
 use cityrp_benches::script::{Script, Shape};
 
 const ROUNDS: usize = 101;
@@ -34,10 +34,7 @@ fn compare(cases: &[Case]) {
     }
 }
 
-fn main() {
-    if !is_benchmarking() {
-        return;
-    }
+pub fn run() {
     let usual = Shape::USUAL;
     println!("| tick | time | ratio |\n|---|--:|--:|");
     compare(&[

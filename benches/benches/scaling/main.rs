@@ -1,0 +1,24 @@
+//! How costs grow. Name parts after `--` to run only those.
+
+mod items;
+mod personal;
+mod ticks;
+mod upheavals;
+
+use cityrp_benches::clock::is_benchmarking;
+
+const PARTS: [(&str, fn()); 4] =
+    [("ticks", ticks::run), ("personal", personal::run), ("upheavals", upheavals::run), ("items", items::run)];
+
+fn main() {
+    if !is_benchmarking() {
+        return;
+    }
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for (name, run) in PARTS {
+        if wanted.is_empty() || wanted.iter().any(|part| part == name) {
+            run();
+            println!();
+        }
+    }
+}
