@@ -88,7 +88,7 @@ pub fn record_client(
     let (mut harness, mut capture, mut recorded) = (Harness::new(registry)?, CaptureWriter::new(out)?, None);
     harness.set_client_config(ClientConfig::default().features(features));
     while let Some(op) = trace::read_op(&mut lines)? {
-        let joins_recorded = match op {
+        let joins_recorded = match *op.unhidden() {
             Op::Join { slot: joining, .. } if recorded.is_none() && slot.is_none_or(|slot| slot == joining) => {
                 Some(joining)
             }
@@ -97,7 +97,7 @@ pub fn record_client(
         harness.record(joins_recorded.is_some());
         harness.apply(&op).with_context(|| lines.position())?;
         recorded = recorded.or(joins_recorded.and_then(|slot| harness.server.player(slot)));
-        if matches!(op, Op::Tick { .. } | Op::Join { .. }) {
+        if matches!(op.unhidden(), Op::Tick { .. } | Op::Join { .. }) {
             drain(&mut harness, recorded, &mut capture)?;
         }
         if matches!(op, Op::Tick { .. }) {

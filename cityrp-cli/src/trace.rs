@@ -28,6 +28,8 @@ struct Line {
     var: Option<String>,
     slots: Option<Vec<u32>>,
     visible: Option<bool>,
+    hidden: Option<bool>,
+    shown: Option<bool>,
     time: Option<f64>,
 }
 
@@ -83,14 +85,22 @@ impl Line {
             "set" => Op::Set { entity: self.entity.take(), vars: need!(vars).0 },
             "audience" => Op::Audience { entity: self.entity.take(), var: need!(var), slots: need!(slots) },
             "sight" => Op::Sight { slot: need!(slot), entity: need!(entity), visible: need!(visible) },
-            "claim" => Op::Claim { slot: need!(slot), vars: need!(vars).0 },
+            "show" => Op::Show { slot: need!(slot), entity: need!(entity), shown: need!(shown) },
+            "own" => Op::Own { entity: need!(entity), slot: self.slot.take() },
+            "claim" => match self.entity.take() {
+                Some(entity) => Op::ClaimOn { slot: need!(slot), entity, vars: need!(vars).0 },
+                None => Op::Claim { slot: need!(slot), vars: need!(vars).0 },
+            },
             "tick" => Op::Tick { time: Duration::try_from_secs_f64(need!(time)).context("the time is out of range")? },
-            _ => bail!("unknown op {name:?}: use join, leave, spawn, despawn, set, audience, sight, claim or tick"),
+            _ => bail!(
+                "unknown op {name:?}: use join, leave, spawn, despawn, set, audience, sight, show, own, claim or tick"
+            ),
         };
+        let is_hidden = matches!(op, Op::Join { .. } | Op::Spawn { .. }) && self.hidden.take() == Some(true);
         if self != Self::default() {
             bail!("op {name:?} has a key that belongs to another op");
         }
-        Ok(op)
+        Ok(if is_hidden { Op::Hidden(op.into()) } else { op })
     }
 }
 

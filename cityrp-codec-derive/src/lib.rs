@@ -60,8 +60,10 @@ codec_derives! {
 /// | `#[netvars(…)]` on the struct | meaning |
 /// |---|---|
 /// | `scope = player` | `global`, `entity` (the default), `player`, `local_player`, `vehicle` or `weapon` |
-/// | `send = pvs` | `broadcast` (the default), `pvs`, `pas`, `omit`, `filter`, `group("police")` or `none` |
+/// | `send = pvs` | `broadcast` (the default), `pvs`, `pas`, `omit`, `filter`, `owner`, `group("police")` or `none` |
 /// | `prefix = "rp"` | what goes before the dot; with `""` there is no dot |
+/// | `class = "door"` | the class that it is spawned as and found by; repeat it for a struct that several share |
+/// | `strict` | the server refuses its vars on an entity of any other class |
 /// | `crate = path` | `cityrp-net`, if the dependency was renamed |
 ///
 /// | `#[netvar(…)]` on a field | meaning |
@@ -73,11 +75,12 @@ codec_derives! {
 /// | `on_change` | changes are reported as events |
 /// | `debounce = 1.0`, `debounce_ceiling = 8.0` | the least seconds between changes, and how far that backs off |
 /// | `validate = path` | a `fn(&T) -> bool` that every set and claim must pass |
-/// | `client_owned` | its player's client may set it; needs a bound and a `debounce` |
-/// | `predictable` | its player's client may guess it; needs `scope = local_player` |
+/// | `client_owned` | its owner's client may set it; needs a bound and a `debounce` |
+/// | `predictable` | its owner's client may guess it; needs `scope = local_player` or `send = owner` |
 /// | `persist` | it is saved |
 /// | `event` (or `no_sync`) | it is emitted by the server, not stored; it has a key and no accessors |
 /// | `command` | an event from a client to the server |
+/// | `request(Receipt)` | a command that the server answers with a value of this type |
 /// | `skip` | the field is no var, and reads as its `default` or its type's |
 /// | `bits`, `quantized`, `wrapping`, `max_len`, `truncate`, `each`, `key`, `with` | as for `Codec` |
 #[proc_macro_derive(NetVars, attributes(netvars, netvar))]

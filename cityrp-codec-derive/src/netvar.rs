@@ -6,14 +6,14 @@ use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
-use syn::{Error, Expr, Field, Ident, LitStr, Result, Token, parenthesized};
+use syn::{Error, Expr, Field, Ident, LitStr, Result, Token, Type, parenthesized};
 
 use crate::attr::{for_each_option, gather, parse_once, set_once};
 use crate::encoding::{CodecOptions, OPTION_NAMES};
 
 const SCOPES: [&str; 6] = ["global", "entity", "player", "local_player", "vehicle", "weapon"];
 const VAR_OPTIONS: &str = "scope, send, reads, rename, default, on_change, debounce, debounce_ceiling, validate, \
-                           client_owned, predictable, persist, event, command, skip";
+                           client_owned, predictable, persist, event, command, request, skip";
 
 /// The options that a struct can give to all of its fields.
 #[derive(Clone, Default)]
@@ -38,7 +38,7 @@ impl Placement {
         let input = meta.value()?;
         let mode: Ident = input.parse()?;
         let call = match mode.to_string().as_str() {
-            "broadcast" | "pvs" | "pas" | "omit" | "filter" => quote!(.#mode()),
+            "broadcast" | "pvs" | "pas" | "omit" | "filter" | "owner" => quote!(.#mode()),
             "none" => quote!(.server_only()),
             "group" => {
                 let name;
@@ -46,7 +46,8 @@ impl Placement {
                 name.parse::<Expr>().map(|name| quote!(.group(#name)))?
             }
             _ => {
-                let message = "unknown audience: use one of broadcast, pvs, pas, omit, filter, group(\"name\"), none";
+                let message =
+                    "unknown audience: use one of broadcast, pvs, pas, omit, filter, owner, group(\"name\"), none";
                 return Err(Error::new_spanned(mode, message));
             }
         };
@@ -59,6 +60,11 @@ impl Placement {
 
     pub(crate) fn is_global(&self) -> bool {
         self.scope() == "global"
+    }
+
+    fn is_for_owner(&self) -> bool {
+        self.scope() == "local_player"
+            || self.send.as_ref().is_some_and(|call| call.to_string() == quote!(.owner()).to_string())
     }
 
     pub(crate) fn is_on_player(&self) -> bool {
@@ -107,6 +113,8 @@ pub(crate) struct Options {
     pub(crate) persist: Option<Span>,
     pub(crate) no_sync: Option<Span>,
     pub(crate) skip: Option<Span>,
+    /// The type of a request's reply.
+    pub(crate) reply: Option<Type>,
 }
 
 pub(crate) struct NetVar<'a> {
@@ -150,8 +158,8 @@ impl<'a> NetVar<'a> {
             ),
             (
                 *client_owned,
-                !placement.is_on_player(),
-                "a client can only write its own player: use `scope = player` or `scope = local_player`",
+                placement.is_global(),
+                "a client can only write its own player, or an entity that it owns: use another `scope`",
             ),
             (
                 *client_owned,
@@ -160,8 +168,8 @@ impl<'a> NetVar<'a> {
             ),
             (
                 *predictable,
-                placement.scope() != "local_player",
-                "only its owner can predict a var: add `scope = local_player`",
+                !placement.is_for_owner(),
+                "only its owner can predict a var: add `scope = local_player`, or `send = owner`",
             ),
             (
                 span_of(&self.options.debounce_ceiling),
@@ -202,6 +210,12 @@ impl Options {
             "persist" => flag(&mut self.persist),
             "event" | "no_sync" => flag(&mut self.no_sync),
             "command" => flag(&mut self.no_sync).and_then(|()| flag(&mut self.client_owned)),
+            "request" => {
+                let reply;
+                parenthesized!(reply in meta.input);
+                set_once(&mut self.reply, reply.parse()?, meta)?;
+                flag(&mut self.no_sync).and_then(|()| flag(&mut self.client_owned))
+            }
             _ => self.codec.parse(meta, &format!("{VAR_OPTIONS}, {OPTION_NAMES}")),
         }
     }

@@ -7,7 +7,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DataStruct, DeriveInput, Error, Expr, ExprLit, Fields, Ident, Lit, LitStr, Path, Result, parse_quote};
 
-use crate::attr::{blaming, for_each_option, gather, parse_once, require_distinct, unknown};
+use crate::attr::{blaming, for_each_option, gather, parse_once, require_distinct, set_once, unknown};
 use crate::key_names::key_names;
 use crate::netvar::{NetVar, Placement};
 
@@ -19,13 +19,20 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
         return Err(Error::new_spanned(&input.generics, "a var has one type: remove the generic parameters"));
     }
     let (mut placement, mut prefix, mut root) = (Placement::default(), None::<LitStr>, None::<Path>);
+    let (mut classes, mut strict) = (Vec::<LitStr>::new(), None);
     for_each_option(&input.attrs, "netvars", |name, meta| match name {
         "scope" => placement.parse_scope(meta),
         "send" => placement.parse_send(meta),
         "prefix" => parse_once(&mut prefix, meta),
         "crate" => parse_once(&mut root, meta),
-        _ => Err(unknown(meta, "scope, send, prefix, crate")),
+        "class" => meta.value()?.parse().map(|class| classes.push(class)),
+        "strict" => set_once(&mut strict, meta.path.span(), meta),
+        _ => Err(unknown(meta, "scope, send, prefix, class, strict, crate")),
     })?;
+    if let Some(span) = strict.filter(|_| classes.is_empty()) {
+        return Err(Error::new(span, "`strict` keeps the vars to the struct's classes: add `class = \"…\"`"));
+    }
+    let only_on = strict.map(|_| quote!(.only_on([#(#classes),*])));
     let prefix = prefix.map_or_else(|| input.ident.unraw().to_string().to_snake_case(), |prefix| prefix.value());
     let root = &root.unwrap_or_else(|| parse_quote!(::cityrp_net));
     let named = fields.named.iter().filter_map(|field| Some((field, field.ident.as_ref()?)));
@@ -42,7 +49,7 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let accessors = vars.iter().filter(|var| var.options.no_sync.is_none()).map(|var| accessors(var, root));
     let checks = vars.iter().map(|var| type_checks(var, root));
     let evaluated_keys = vars.iter().map(|NetVar { key, .. }| blaming(key.span(), quote!(&Self::#key)));
-    let registrations = gather(vars.iter().map(|var| registration(var, &vars, root)))?;
+    let registrations = gather(vars.iter().map(|var| registration(var, &vars, only_on.as_ref(), root)))?;
     let reads = vars.iter().map(|var| {
         let key = &var.key;
         complete(var, quote!(#root::__private::read_field(world, target, Self::#key)?), root)
@@ -80,7 +87,10 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
         impl #root::NetVars for #name {
             type On = #on;
 
+            const CLASSES: &'static [&'static str] = &[#(#classes),*];
+
             fn register(registry: &mut #root::Registry) {
+                #(#root::Registry::class(registry, #classes);)*
                 #(#registrations)*
             }
 
@@ -127,6 +137,9 @@ fn on_marker(placement: &Placement, root: &Path) -> TokenStream {
 
 fn role_marker(var: &NetVar<'_>, root: &Path) -> TokenStream {
     let options = &var.options;
+    if let Some(reply) = &options.reply {
+        return quote!(#root::marker::Request<#reply>);
+    }
     match (options.no_sync.is_some(), options.client_owned.is_some(), options.predictable.is_some()) {
         (true, true, _) => quote!(#root::marker::Command),
         (true, false, _) => quote!(#root::marker::Emitted),
@@ -244,7 +257,12 @@ fn type_checks(var: &NetVar<'_>, root: &Path) -> TokenStream {
     checks.collect()
 }
 
-fn registration(var: &NetVar<'_>, siblings: &[NetVar<'_>], root: &Path) -> Result<TokenStream> {
+fn registration(
+    var: &NetVar<'_>,
+    siblings: &[NetVar<'_>],
+    only_on: Option<&TokenStream>,
+    root: &Path,
+) -> Result<TokenStream> {
     let (options, key, name) = (&var.options, &var.key, &var.name);
     let (scope, send, field) = (options.placement.scope(), &options.placement.send, field_type(var, root));
     let flags = [
@@ -266,10 +284,12 @@ fn registration(var: &NetVar<'_>, siblings: &[NetVar<'_>], root: &Path) -> Resul
             #root::__private::Probe::<#field::Value>::own_default
         })),
     };
+    let reply = options.reply.iter();
     let reads = gather(options.reads.iter().map(|read| read.name(siblings)))?;
     Ok(quote! {
         if #field::IS_VAR {
             #root::Registry::var(registry, #name).#scope() #send #(.reads([#reads]))* .codec_for(Self::#key) #default #(.#flags())*
+                #only_on #(.request_of::<#reply>())*
                 #(.debounce((#debounce) as f64))* #(.debounce_ceiling((#ceiling) as f64))* #(.validate_for(Self::#key, #validate))*;
         }
     })

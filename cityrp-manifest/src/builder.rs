@@ -188,6 +188,8 @@ impl VarBuilder<'_> {
         group(name: &str) = Audience::Group(name.into());
         /// See [`Audience::ServerOnly`].
         server_only() = Audience::ServerOnly;
+        /// See [`Audience::Owner`].
+        owner() = Audience::Owner;
     }
 
     /// Adds to the vars that its filter reads. The filter is asked again when one of them changes.
@@ -205,14 +207,34 @@ impl VarBuilder<'_> {
     flags! {
         /// Makes it an event: sent each time that it is emitted, and never stored. With `client_owned`, a command.
         no_sync;
-        /// Lets its player's client guess it until the server decides. It must be `local_player`.
+        /// Lets its owner's client guess it until the server decides. It must be `local_player`, or sent to its owner.
         predictable;
-        /// Lets its player's client claim a value. It needs a bounded codec and a debounce.
+        /// Lets its owner's client claim a value. It needs a bounded codec and a debounce.
         client_owned;
         /// Saves it, if the server has a store.
         persist;
         /// Reports its changes as events, on the side that declares this.
         on_change;
+    }
+
+    /// Makes it a request: a command that gets a reply in this codec. Seal adds an event for that, called `NAME.reply`.
+    pub fn request(self, reply: Descriptor) -> Self {
+        self.declaration.reply = Some(reply);
+        self.no_sync().client_owned()
+    }
+
+    /// As [`request`](Self::request), with the codec of a Rust type.
+    pub fn request_of<R: VarValue>(self) -> Self {
+        self.request(R::KEY_CODEC.descriptor.clone())
+    }
+
+    /// Has the server refuse it on any entity that has none of these classes. Each call adds to them.
+    pub fn only_on<'c>(self, classes: impl IntoIterator<Item = &'c str>) -> Self {
+        let known = &mut self.declaration.classes;
+        known.extend(classes.into_iter().map(Into::into));
+        known.sort_unstable();
+        known.dedup();
+        self
     }
 
     /// What it reads as while unset.

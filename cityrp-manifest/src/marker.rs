@@ -1,4 +1,8 @@
-//! What the type of a [`Key`](crate::Key) says about its var, so that misuse fails to compile.
+//! What the type of a [`Key`] says about its var, so that misuse fails to compile.
+
+use cityrp_wire::Value;
+
+use crate::{Key, VarKey, VarValue};
 
 macro_rules! markers {
     ($($(#[$doc:meta])* $name:ident,)*) => {$(
@@ -26,6 +30,10 @@ markers! {
     /// The var is an event from a client.
     Command,
 }
+
+/// The var is an event from a client, which the server answers with an `R`.
+#[derive(Debug)]
+pub struct Request<R>(core::marker::PhantomData<fn() -> R>);
 
 /// The var has a value to get and set.
 #[diagnostic::on_unimplemented(
@@ -57,3 +65,40 @@ impl IsEmitted for Emitted {}
 pub trait IsCommand {}
 impl IsCommand for Unchecked {}
 impl IsCommand for Command {}
+
+/// A client may send the var as a request.
+#[diagnostic::on_unimplemented(message = "this var is not a request", note = "declare it `request(Reply)`")]
+pub trait IsRequest {
+    /// What the server answers with.
+    type Reply;
+
+    /// What reads and writes that. It is given the reply's var, so its own name does not matter.
+    #[doc(hidden)]
+    fn key() -> impl VarKey<Value = Self::Reply>;
+
+    /// The reply that its key reads as no value.
+    #[doc(hidden)]
+    fn nil() -> Option<Self::Reply> {
+        None
+    }
+}
+
+impl IsRequest for Unchecked {
+    type Reply = Value;
+
+    fn key() -> impl VarKey<Value = Value> {
+        "reply"
+    }
+
+    fn nil() -> Option<Value> {
+        Some(Value::Nil)
+    }
+}
+
+impl<R: VarValue> IsRequest for Request<R> {
+    type Reply = R;
+
+    fn key() -> impl VarKey<Value = R> {
+        Key::<R>::new("reply")
+    }
+}

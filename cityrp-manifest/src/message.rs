@@ -1,17 +1,21 @@
 //! The manifest: a schema as it travels to a client.
 
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use core::cell::Cell;
 use core::time::Duration;
 
 use cityrp_wire::frame::{Features, Fields, Format, Note, Out, VERSION, read_descriptor, write_descriptor};
-use cityrp_wire::{BitStr, BitWriter, Bits, Bytes, DecodeError, Fault, Layout, limits, wrap_user_id};
+use cityrp_wire::{
+    BitReader, BitStr, BitWriter, Bits, Bytes, DecodeError, Descriptor, Fault, Layout, limits, wrap_user_id,
+};
 
 use crate::var::Declaration;
 use crate::{Lifecycle, Schema, Scope, Session, Var};
 
 const COUNT_BITS: u32 = 16;
 const SCOPE_BITS: u32 = 3;
+const REQUESTS_TAG: u32 = 1;
 const SPARE_FLAGS: u32 = 4;
 /// More than any header takes, so that a schema that fits once fits for every client.
 const HEADER_SLACK_BYTES: usize = 64;
@@ -53,6 +57,18 @@ impl Schema {
         out.blob(&[]);
         out.bits(body);
         out.to_bytes()
+    }
+
+    /// The facts about the vars that only a client with these features is told.
+    pub fn manifest_extension(&self, features: Features) -> Vec<u8> {
+        let requests = self.vars.iter().filter(|var| var.is_request() && features.contains(Features::CALLS));
+        let ids: Vec<u8> = requests.filter_map(Var::id).flat_map(u16::to_le_bytes).collect();
+        let mut out = Out::default();
+        if !ids.is_empty() {
+            out.uint(REQUESTS_TAG, 8);
+            out.blob(&ids);
+        }
+        out.as_bit_str().as_bytes().into()
     }
 
     /// The start of a manifest, up to where it is the same for all clients that have the same features.
@@ -100,7 +116,12 @@ impl Schema {
         let is_player = |index| layout.is_player(index).then_some(index);
         let own_index = fields.checked("own index", layout.player_bits(), Fault::OutOfRange, is_player)?;
         let own_user_id = fields.uint("user id", layout.user_id_bits())?;
-        fields.blob("extension")?;
+        let extension = fields.blob("extension")?;
+        let requests = if features.contains(Features::CALLS) {
+            read_requests(extension.reader(bytes, layout))?
+        } else {
+            BTreeSet::new()
+        };
         let within_limit = |count| (count as usize <= limits::VARS).then_some(count as u16);
         let class_count = fields.checked("count", COUNT_BITS, Fault::TooLong, within_limit)?;
         let classes = (0..class_count).map(|_| fields.text("name")).collect::<Result<_, _>>()?;
@@ -110,9 +131,18 @@ impl Schema {
         if Format::id_bits_for(count.into()) > id_bits {
             return Err(contradiction);
         }
-        let vars = (0..count).map(|id| read_var(&mut fields, id, &budget)).collect::<Result<_, _>>()?;
+        let vars = (0..count)
+            .map(|id| read_var(&mut fields, id, requests.contains(&id), &budget))
+            .collect::<Result<_, _>>()?;
         fields.finish()?;
         let mut schema = Self::new(layout, lifecycle, classes, vars).ok_or(contradiction)?;
+        let is_whole = |request: &Var| {
+            let is_reply = |reply: &Var| reply.is_no_sync() && !reply.is_client_owned();
+            request.is_no_sync() && request.is_client_owned() && schema.reply_to(request).is_some_and(is_reply)
+        };
+        if !requests.iter().all(|&id| schema.vars.get(usize::from(id)).is_some_and(is_whole)) {
+            return Err(contradiction);
+        }
         (schema.format.id_bits, schema.format.features) = (id_bits, features);
         Ok((Header { number, session, clock, own_index, own_user_id }, schema))
     }
@@ -120,7 +150,8 @@ impl Schema {
     pub(crate) fn fits_a_manifest(&self) -> bool {
         let header = Header { number: 1, own_index: 1, ..Header::default() };
         let bytes = self.write_manifest(header, self.manifest_body().as_bit_str());
-        bytes.len() + HEADER_SLACK_BYTES <= limits::MANIFEST_BYTES && Self::read_manifest(&bytes, None).is_ok()
+        bytes.len() + self.manifest_extension(Features::ALL).len() + HEADER_SLACK_BYTES <= limits::MANIFEST_BYTES
+            && Self::read_manifest(&bytes, None).is_ok()
     }
 }
 
@@ -133,7 +164,20 @@ fn read_layout(fields: &mut Fields<'_, '_>) -> Result<Layout, DecodeError> {
         .map_err(|_| out_of_range)
 }
 
-fn read_var(fields: &mut Fields<'_, '_>, id: u16, budget: &Cell<usize>) -> Result<Var, DecodeError> {
+/// The extension is records, each a tag and a blob. Those of other tags are passed over.
+fn read_requests(mut extension: BitReader<'_>) -> Result<BTreeSet<u16>, DecodeError> {
+    let mut requests = BTreeSet::new();
+    while extension.remaining() != 0 {
+        let (tag, bytes) = (extension.read_uint(8)?, extension.read_uint(16)?);
+        let mut record = extension.split(8 * bytes as usize)?;
+        while tag == REQUESTS_TAG.into() && record.remaining() != 0 {
+            requests.insert(record.read_uint(16)? as u16);
+        }
+    }
+    Ok(requests)
+}
+
+fn read_var(fields: &mut Fields<'_, '_>, id: u16, is_request: bool, budget: &Cell<usize>) -> Result<Var, DecodeError> {
     let mut var = Declaration::new(fields.text("name")?);
     var.scope =
         fields.checked("scope", SCOPE_BITS, Fault::OutOfRange, |scope| Scope::ALL.get(scope as usize).copied())?;
@@ -142,6 +186,8 @@ fn read_var(fields: &mut Fields<'_, '_>, id: u16, budget: &Cell<usize>) -> Resul
     let has_default = fields.flag("has default")?;
     fields.checked("spare", SPARE_FLAGS, Fault::UnsupportedVersion, |spare| (spare == 0).then_some(()))?;
     var.codec = read_descriptor(fields, budget)?;
+    // Only a registry needs the reply's codec here. In a schema it is that of the reply's own var.
+    var.reply = is_request.then_some(Descriptor::Nil);
 
     let (mut start, mut default) = (fields.reader, None);
     if has_default {

@@ -28,6 +28,7 @@ pub struct Registry {
     pub(crate) layout: Layout,
     pub(crate) lifecycle: Lifecycle,
     pub(crate) classes: BTreeSet<String>,
+    pub(crate) groups: BTreeSet<String>,
     pub(crate) vars: BTreeMap<String, Declaration>,
     pub(crate) added_members: Vec<Addition>,
     #[cfg(feature = "std")]
@@ -58,6 +59,12 @@ impl Registry {
         self
     }
 
+    /// Declares a group of players that hidden entities can be shown to. One that a var is sent to needs no such call.
+    pub fn group(&mut self, name: &str) -> &mut Self {
+        self.groups.insert(name.into());
+        self
+    }
+
     /// Declares a var, or returns the one of that name to amend.
     pub fn var(&mut self, name: &str) -> VarBuilder<'_> {
         let declaration = self.vars.entry(name.into()).or_insert_with(|| Declaration::new(name.into()));
@@ -75,6 +82,21 @@ impl Registry {
     /// Checks every declaration and gives the vars ids, by sorted name. The registry can be amended and sealed again.
     pub fn seal(&self) -> Result<Schema, SealError> {
         let mut findings = rules::Findings::default();
+        if self.vars.values().all(|var| var.reply.is_none()) {
+            return self.seal_with(findings);
+        }
+        let mut whole = self.clone();
+        for reply in self.vars.values().filter_map(Declaration::reply_declaration) {
+            whole
+                .vars
+                .insert(reply.name.clone(), reply)
+                .into_iter()
+                .for_each(|taken| findings.refuse_reply_name(&taken));
+        }
+        whole.seal_with(findings)
+    }
+
+    fn seal_with(&self, mut findings: rules::Findings) -> Result<Schema, SealError> {
         findings.check_counts(self);
         findings.check_added_members(self);
         let is_server_only = |declaration: &&Declaration| declaration.audience == Audience::ServerOnly;
@@ -85,10 +107,14 @@ impl Registry {
             let declaration = findings.add_members(declaration, self);
             let default = findings.check(&declaration, self.layout);
             findings.check_reads(&declaration, self);
+            findings.check_classes(&declaration, self);
             vars.push(Var::new(declaration, self.layout, slot as u16, default, None));
         }
         vars.iter().for_each(|var| findings.check_default(var));
-        findings.into_schema(|| Schema::new(self.layout, self.lifecycle, self.classes.iter().cloned().collect(), vars))
+        let mut schema = findings
+            .into_schema(|| Schema::new(self.layout, self.lifecycle, self.classes.iter().cloned().collect(), vars))?;
+        schema.groups = self.groups.iter().cloned().collect();
+        Ok(schema)
     }
 }
 

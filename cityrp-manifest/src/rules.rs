@@ -132,6 +132,15 @@ impl Findings {
         }
     }
 
+    pub(crate) fn check_classes(&mut self, var: &Declaration, registry: &Registry) {
+        let unknown = var.classes.iter().filter(|class| !registry.classes.contains(*class));
+        self.mistakes.extend(unknown.map(|class| finding(Some(var), format!("its class {class:?} is not declared"))));
+    }
+
+    pub(crate) fn refuse_reply_name(&mut self, var: &Declaration) {
+        self.mistakes.push(finding(Some(var), "the reply to a request needs this name: rename one of the two"));
+    }
+
     pub(crate) fn check_default(&mut self, var: &Var) {
         let is_given = matches!(var.declaration().default, DefaultValue::Given(_));
         if is_given && var.default_bits().is_some_and(|bits| !var.passes_validators(bits)) {
@@ -163,19 +172,25 @@ impl Findings {
     }
 }
 
-fn mistakes(var: &Declaration, layout: Layout) -> [(bool, &'static str); 14] {
+fn mistakes(var: &Declaration, layout: Layout) -> [(bool, &'static str); 17] {
     let is_reference = |codec: &Descriptor| matches!(codec, Descriptor::Entity | Descriptor::Player);
     let is_duration = |seconds: f64| seconds > 0.0 && seconds <= LONGEST_DEBOUNCE;
     let has_default = !matches!(var.default, DefaultValue::None);
     [
         (!is_good_name(&var.name), NAME_RULE),
         (
-            var.predictable && !var.client_owned && var.scope != Scope::LocalPlayer,
-            "predictable needs scope local_player",
+            var.predictable && !var.client_owned && var.scope != Scope::LocalPlayer && var.audience != Audience::Owner,
+            "predictable needs scope local_player, or send = owner",
         ),
         (
-            var.client_owned && !matches!(var.scope, Scope::Player | Scope::LocalPlayer),
-            "client_owned needs scope player or local_player",
+            var.client_owned && var.scope == Scope::Global,
+            "client_owned needs scope player or local_player, or an entity that can have an owner",
+        ),
+        (var.audience == Audience::Owner && var.scope == Scope::Global, "a global has no owner to be sent to"),
+        (var.reply.is_some() && !(var.no_sync && var.client_owned), "only a command can have a reply"),
+        (
+            !var.classes.is_empty() && matches!(var.scope, Scope::Global | Scope::Player | Scope::LocalPlayer),
+            "only an entity has a class, and no player does",
         ),
         (
             var.client_owned && var.codec.max_bits(layout).is_none(),
@@ -215,7 +230,8 @@ fn mistakes(var: &Declaration, layout: Layout) -> [(bool, &'static str); 14] {
 fn warnings(var: &Declaration) -> [(bool, &'static str); 7] {
     [
         (
-            var.scope == Scope::LocalPlayer && !matches!(var.audience, Audience::Broadcast | Audience::ServerOnly),
+            var.scope == Scope::LocalPlayer
+                && !matches!(var.audience, Audience::Broadcast | Audience::ServerOnly | Audience::Owner),
             "a local_player var goes to its owner alone, so its audience is ignored",
         ),
         (

@@ -6,9 +6,10 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use cityrp_wire::Layout;
-use cityrp_wire::frame::{Format, VarFormat};
+use cityrp_wire::frame::{Features, Format, VarFormat};
 
-use crate::{Clash, Finding, Lifecycle, Var, VarKey};
+use crate::var::reply_name;
+use crate::{Audience, Clash, Finding, Lifecycle, Scope, Var, VarKey};
 
 /// Checked vars with their ids: what a server runs on, and what a client makes of a manifest.
 ///
@@ -18,6 +19,7 @@ pub struct Schema {
     /// Those in the manifest come first, by id.
     pub(crate) vars: Vec<Var>,
     pub(crate) classes: Vec<String>,
+    pub(crate) groups: Vec<String>,
     pub(crate) format: Format,
     pub(crate) warnings: Vec<Finding>,
     /// A direct-mapped cache over `slots`. A manifest can choose names that defeat it, but not the tree behind it.
@@ -42,7 +44,15 @@ impl Schema {
         let sent: Vec<_> = vars.iter().filter(|var| var.id().is_some()).map(var_format).collect();
         let (id_bits, external) = (Format::id_bits_for(sent.len()), lifecycle == Lifecycle::External);
         let format = Format { layout, external, id_bits, class_count: classes.len(), vars: sent, ..Format::default() };
-        (slots.len() == vars.len()).then_some(Self { vars, classes, format, warnings: Vec::new(), quick_slots, slots })
+        (slots.len() == vars.len()).then_some(Self {
+            vars,
+            classes,
+            groups: Vec::new(),
+            format,
+            warnings: Vec::new(),
+            quick_slots,
+            slots,
+        })
     }
 
     /// How many players and entities there can be.
@@ -80,6 +90,28 @@ impl Schema {
     /// On a client, the vars that it declared in a way that does not fit the server's.
     pub fn clashes(&self) -> impl Iterator<Item = &Clash> {
         self.vars.iter().filter_map(Var::clash)
+    }
+
+    /// The groups that were declared by name. Those that vars are sent to need not be among them.
+    #[doc(hidden)]
+    pub fn groups(&self) -> &[String] {
+        &self.groups
+    }
+
+    /// The event that describes a request's reply.
+    #[doc(hidden)]
+    pub fn reply_to(&self, request: &Var) -> Option<&Var> {
+        self.var(&reply_name(request.name())).filter(|_| request.is_request())
+    }
+
+    /// The features without which a client could not use all that these vars declare.
+    #[doc(hidden)]
+    pub fn needed_features(&self) -> Features {
+        let is_on_entities = |var: &Var| !matches!(var.scope(), Scope::Player | Scope::LocalPlayer);
+        let needs_calls = |var: &Var| {
+            var.is_request() || (is_on_entities(var) && (var.is_client_owned() || *var.audience() == Audience::Owner))
+        };
+        if self.vars.iter().any(needs_calls) { Features::CALLS } else { Features::NONE }
     }
 
     #[doc(hidden)]

@@ -30,12 +30,14 @@ pub enum Audience {
     Group(String),
     /// Nobody: the var is not in the manifest.
     ServerOnly,
+    /// The player who owns the entity. Others never learn of it.
+    Owner,
 }
 
 impl Audience {
     /// Whether players outside the audience must never learn of the value.
     pub fn is_secret(&self) -> bool {
-        matches!(self, Self::Filter | Self::Group(_) | Self::ServerOnly)
+        matches!(self, Self::Filter | Self::Group(_) | Self::ServerOnly | Self::Owner)
     }
 }
 
@@ -68,6 +70,10 @@ pub(crate) struct Declaration {
     pub(crate) audience: Audience,
     /// The names of the vars that its filter reads.
     pub(crate) reads: Vec<String>,
+    /// If there are any, the server refuses it on an entity of another class.
+    pub(crate) classes: Vec<String>,
+    /// For a request, the codec of its reply.
+    pub(crate) reply: Option<Descriptor>,
     pub(crate) default: DefaultValue,
     pub(crate) no_sync: bool,
     pub(crate) predictable: bool,
@@ -92,6 +98,8 @@ impl Declaration {
             added_members: Vec::new(),
             audience: Audience::Broadcast,
             reads: Vec::new(),
+            classes: Vec::new(),
+            reply: None,
             default: DefaultValue::None,
             no_sync: false,
             predictable: false,
@@ -105,6 +113,12 @@ impl Declaration {
         }
     }
 
+    /// The event that describes a request's reply, so that replies go by name and convert as any value does.
+    pub(crate) fn reply_declaration(&self) -> Option<Self> {
+        let (origin, codec) = (self.origin.clone(), self.reply.clone()?);
+        Some(Self { origin, codec, scope: Scope::LocalPlayer, no_sync: true, ..Self::new(reply_name(&self.name)) })
+    }
+
     pub(crate) fn default_value(&self) -> Result<Value, EncodeError> {
         match &self.default {
             DefaultValue::None => Ok(Value::Nil),
@@ -113,6 +127,10 @@ impl Declaration {
             DefaultValue::Refused(error) => Err(*error),
         }
     }
+}
+
+pub(crate) fn reply_name(request: &str) -> String {
+    alloc::format!("{request}.reply")
 }
 
 /// A var of a sealed [`Schema`](crate::Schema). It is cheap to clone, and serves as a key for dynamic values.
@@ -195,15 +213,20 @@ impl Var {
         self.0.declaration.no_sync
     }
 
-    /// Whether its player's client may guess it.
+    /// Whether its owner's client may guess it.
     pub fn is_predictable(&self) -> bool {
         self.declaration().predictable
     }
 
-    /// Whether its player's client may set it, or send it as a command.
+    /// Whether its owner's client may set it, or a client may send it as a command.
     #[inline]
     pub fn is_client_owned(&self) -> bool {
         self.0.declaration.client_owned
+    }
+
+    /// Whether it is a command that gets a reply. A client knows this only under the feature `calls`.
+    pub fn is_request(&self) -> bool {
+        self.declaration().reply.is_some()
     }
 
     /// Whether it is saved.
@@ -264,6 +287,12 @@ impl Var {
     /// The names of the stored vars that its filter reads, each once.
     pub fn reads(&self) -> &[String] {
         &self.declaration().reads
+    }
+
+    /// The only classes that it can be on, if there are any.
+    #[inline]
+    pub fn classes(&self) -> &[String] {
+        &self.0.declaration.classes
     }
 
     /// Whether its whole value is an entity or a player.

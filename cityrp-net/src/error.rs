@@ -44,12 +44,18 @@ pub enum VarErrorKind {
     Unreadable,
     /// The server and this client declared the var in ways that do not fit.
     Clash,
-    /// Too much is waiting for the manifest.
+    /// Too much is waiting, for the manifest or for answers.
     TooManyHeld,
     /// The var is saved, and the record that holds it has not loaded.
     NotLoaded,
     /// The var is saved, and the value holds an entity or player, which would mean nothing after a restart.
     Unsavable,
+    /// The var is only for entities of other classes.
+    WrongClass,
+    /// The call needs the feature `calls`, and a connection whose manifest has arrived.
+    NoCalls,
+    /// The request or command is over: it was answered already, or its client or its world has gone.
+    Ended,
 }
 
 impl VarError {
@@ -127,8 +133,8 @@ pub enum LifecycleError {
     /// The schema does not have this class.
     #[error("class {0:?} is not declared")]
     UnknownClass(String),
-    /// The schema has no var for this group.
-    #[error("no var is sent to the group {0:?}")]
+    /// The schema does not declare this group, and has no var for it.
+    #[error("no var is sent to the group {0:?}, and it is not declared")]
     UnknownGroup(String),
     /// A client can add and remove entities only under the external lifecycle, and never its own player.
     #[error("the server manages this entity")]
@@ -136,6 +142,21 @@ pub enum LifecycleError {
     /// A new world needs a new session.
     #[error("the new world has the same session as the old")]
     SameSession,
+    /// A position on the grid is not a number or is absurdly far out, or a radius is negative or not a number.
+    #[error("a coordinate must be a number within ±10^12, and a radius 0 or more")]
+    BadPosition,
+}
+
+/// Why an entity could not be spawned from a struct. None was added.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SpawnError {
+    /// There was no room for it, or its class is not declared.
+    #[error(transparent)]
+    Lifecycle(#[from] LifecycleError),
+    /// One of its fields was refused.
+    #[error(transparent)]
+    Var(#[from] VarError),
 }
 
 /// Why a message was not taken. It has changed no var, unless the cause is `StateTooLarge`, and the connection is over.

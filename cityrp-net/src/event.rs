@@ -100,17 +100,43 @@ impl Change {
     }
 }
 
-/// An event from the server, or a command from a client, which is then its [`player`](Self::player).
+/// Which call of which connection a command or a request is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Origin {
+    pub(crate) sender: Player,
+    /// It changes when the client starts over, or the world does.
+    pub(crate) epoch: u32,
+    /// A client without `calls` numbers none, and is told nothing.
+    pub(crate) call: Option<u64>,
+}
+
+/// An event from the server, or a command or a request from a client.
 #[derive(Clone, Debug)]
 pub struct Notice {
     var: Var,
     entity: Option<Entity>,
     value: Option<Payload>,
+    origin: Option<Origin>,
 }
 
 impl Notice {
     pub(crate) fn new(var: &Var, entity: Option<Entity>, value: Option<Payload>) -> Self {
-        Self { var: var.clone(), entity, value }
+        Self { var: var.clone(), entity, value, origin: None }
+    }
+
+    pub(crate) fn sent_by(self, origin: Origin) -> Self {
+        Self { origin: Some(origin), ..self }
+    }
+
+    pub(crate) fn origin(&self) -> Option<Origin> {
+        self.origin
+    }
+
+    /// The player whose client sent it, or `None` for an event from the server.
+    ///
+    /// A player's var is always on its sender. An entity's var can be aimed at any entity that exists for the sender.
+    pub fn sender(&self) -> Option<Player> {
+        self.origin.map(|origin| origin.sender)
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {

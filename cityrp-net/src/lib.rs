@@ -63,15 +63,15 @@ pub use cityrp_wire::frame::{Features, Tick, UnknownFeature};
 pub use cityrp_wire::{
     Angle, Bytes, Color, CustomCodec, Descriptor, EntityRef, Layout, Normal, PlayerRef, Table, Value, Vector,
 };
-pub use client::{Client, ClientConfig, ClientEvent, Continuity};
-pub use error::{LifecycleError, PeerError, VarError, VarErrorKind};
+pub use client::{Answer, Call, CallError, Client, ClientConfig, ClientEvent, Continuity};
+pub use error::{LifecycleError, PeerError, SpawnError, VarError, VarErrorKind};
 pub use event::{Change, Notice};
 pub use goodbye::{Goodbye, GoodbyeReason};
 pub use handle::{Entity, Globals, Me, Player, Target};
 pub use netvars::{NetVars, Outcome, Setter};
 pub use server::{
     ConnectionInfo, DebounceWindow, DroppedValue, Host, Query, ReloadError, Saving, Server, ServerConfig, ServerEvent,
-    Verdict,
+    Verdict, Viewpoint,
 };
 pub use world::World;
 

@@ -11,7 +11,10 @@ pub trait NetVars: Sized {
     /// What the struct as a whole can be on.
     type On;
 
-    /// Declares its vars.
+    /// The classes of the entities that have these vars. It is spawned as the first.
+    const CLASSES: &'static [&'static str] = &[];
+
+    /// Declares its vars and its classes.
     fn register(registry: &mut Registry);
 
     /// A schema of its vars alone, with the default layout.

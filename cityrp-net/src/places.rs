@@ -42,6 +42,12 @@ impl Word {
     }
 }
 
+/// Whether a list that ascends has a place.
+pub(crate) fn has_place(words: &[Word], place: Place) -> bool {
+    let Word { at, bits } = Word::of(place);
+    words.binary_search_by_key(&at, |word| word.at).is_ok_and(|found| words[found].bits & bits != 0)
+}
+
 pub(crate) fn places_of(words: &[Word]) -> impl Iterator<Item = Place> {
     words.iter().flat_map(|word| word.places())
 }
@@ -61,6 +67,10 @@ impl PlaceSet {
 
     pub(crate) fn len(&self) -> usize {
         self.words.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.words.capacity() * size_of::<u64>()
     }
 
     #[inline(always)]

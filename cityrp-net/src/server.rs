@@ -12,6 +12,7 @@ mod peer;
 mod persist;
 mod plan;
 mod reload;
+mod replies;
 mod sets;
 mod state;
 
@@ -21,7 +22,6 @@ use core::borrow::Borrow;
 use core::ops::Deref;
 use core::time::Duration;
 
-use cityrp_wire::frame::Settled;
 use cityrp_wire::{BitWriter, Bytes};
 
 pub use self::config::ServerConfig;
@@ -30,9 +30,10 @@ use self::flush::Sender;
 use self::host::Lent;
 pub use self::host::{Host, Query, Verdict};
 use self::inbound::{Inbound, judge_claims};
+pub use self::interest::Viewpoint;
 use self::interest::{HEARING, Interest, SIGHT, Senses};
 pub use self::peer::ConnectionInfo;
-use self::peer::{Peer, Peers};
+use self::peer::{Ending, Peer, Peers, Ticket};
 use self::persist::Bindings;
 pub use self::persist::Saving;
 pub use self::reload::{DroppedValue, ReloadError};
@@ -40,11 +41,11 @@ use self::sets::{Setter, locate_stored};
 pub use self::state::DebounceWindow;
 use self::state::State;
 use crate::handle::Locator;
-use crate::marker::{IsClientWritable, IsEmitted, IsStored, Unchecked};
+use crate::marker::{IsClientWritable, IsEmitted, IsRequest, IsStored, OnEntity, Unchecked};
 use crate::world::Writer;
 use crate::{
-    Entity, Goodbye, LifecycleError, Outcome, PeerError, Player, Schema, Session, Target, Tick, VarError, VarErrorKind,
-    VarKey, World,
+    Entity, Goodbye, LifecycleError, NetVars, Notice, Outcome, PeerError, Player, Schema, Session, SpawnError, Target,
+    Tick, VarError, VarErrorKind, VarKey, World,
 };
 
 /// Holds the vars, and works out what each client is owed. It derefs to a [`World`] for reading.
@@ -119,7 +120,11 @@ impl Server {
 
     /// The next thing to report.
     pub fn poll_event(&mut self) -> Option<ServerEvent> {
-        self.state.poll_report()
+        let event = self.state.poll_report()?;
+        if let (ServerEvent::Command(_), Some(origin)) = (&event, event.origin()) {
+            self.peers.get_mut(origin.sender).into_iter().for_each(|peer| peer.answers_mut().note_polled(origin));
+        }
+        Some(event)
     }
 
     /// Turns all that has happened since the last flush into messages.
@@ -138,6 +143,7 @@ impl Server {
             inbound.catch_up(peer, elapsed);
             has_claims |= peer.claims().has_unjudged();
         }
+        replies::refuse_lost_calls(&mut self.state, &mut self.peers);
         if has_claims {
             let mut setter = Setter::new(&mut self.state, &mut self.bindings, &mut self.scratch);
             self.peers.iter_mut().for_each(|peer| judge_claims(peer, &mut setter, host));
@@ -213,6 +219,16 @@ impl Server {
     /// As [`spawn`](Self::spawn), with a class that the schema declares.
     pub fn spawn_as(&mut self, class: &str) -> Result<Entity, LifecycleError> {
         self.spawn_at(self.state.free_index()?, Some(class))
+    }
+
+    /// Adds an entity with a struct's values, of its first [class](NetVars::CLASSES) if it has any.
+    pub fn spawn_from<T: NetVars<On = OnEntity>>(&mut self, values: &T) -> Result<Entity, SpawnError> {
+        let entity = self.spawn_at(self.state.free_index()?, T::CLASSES.first().copied())?;
+        if let Err(error) = values.write(self, entity) {
+            self.despawn(entity)?;
+            return Err(error.into());
+        }
+        Ok(entity)
     }
 
     /// Adds an entity at an index that the game has chosen: 0, or one above the players'.
@@ -295,19 +311,6 @@ impl Server {
         setter.emit(&self.interest, (target.locator(), key), value.borrow(), Some(&mut recipients.into_iter()))
     }
 
-    /// Tells a client that its prediction of a var is decided, so that a wrong one ends before its timeout.
-    ///
-    /// Call it once the action is handled. A var that changes needs no call.
-    pub fn settle<K: VarKey<Role: IsClientWritable>>(&mut self, player: Player, key: K) -> Result<(), VarError> {
-        let (_, var) = self.locate(Locator::Handle(player.entity()), key)?;
-        let id = var.id().filter(|_| var.is_predictable());
-        let id = id.ok_or_else(|| VarError::wrong_role(var, "it is not predictable"))?;
-        if let Some(peer) = self.peers.get_mut(player).ok().filter(|peer| peer.has_world()) {
-            peer.claims_mut().decide(Settled { id, sequence: 0, refusal: None });
-        }
-        Ok(())
-    }
-
     #[inline(always)]
     pub(crate) fn write<K: VarKey>(
         &mut self,
@@ -328,7 +331,116 @@ impl Server {
     }
 }
 
-/// Who gets what.
+/// Answering clients.
+impl Server {
+    /// Answers a [request](ServerEvent::Request), in any tick after it came. The reply follows the state that was set
+    /// before it, and is never dropped for backlog. A client without [`Features::CALLS`](crate::Features::CALLS) gets none.
+    pub fn reply<K: VarKey<Role: IsRequest>>(
+        &mut self,
+        request: &Notice,
+        key: K,
+        reply: impl Borrow<<K::Role as IsRequest>::Reply>,
+    ) -> Result<(), VarError> {
+        let ending = replies::encode_reply(self.state.world(), (request, key), reply.borrow(), &mut self.scratch)?;
+        replies::end_call(&mut self.peers, request, ending)
+    }
+
+    /// Refuses a request, or a command before the next flush. The client gets the reason's first 255 bytes.
+    pub fn refuse(&mut self, call: &Notice, reason: impl Into<String>) -> Result<(), VarError> {
+        replies::end_call(&mut self.peers, call, Ending::Refused(reason.into()))
+    }
+
+    /// Tells a client that its prediction of a var is decided, so that a wrong one ends before its timeout.
+    ///
+    /// Call it once the action is handled. A var that changes needs no call, nor does a prediction that is tied to one.
+    pub fn settle<K: VarKey<Role: IsClientWritable>>(&mut self, player: Player, key: K) -> Result<(), VarError> {
+        self.settle_on(player.entity(), key)
+    }
+
+    /// As [`settle`](Self::settle), for the owner of an entity.
+    pub fn settle_on<K: VarKey<Role: IsClientWritable>>(&mut self, entity: Entity, key: K) -> Result<(), VarError> {
+        let (place, var) = self.locate(Locator::Handle(entity), key)?;
+        let id = var.id().filter(|_| var.is_predictable());
+        let id = id.ok_or_else(|| VarError::wrong_role(var, "it is not predictable"))?;
+        let owner = self.state.owner(place).and_then(|owner| self.peers.get_mut(owner).ok());
+        if let Some(peer) = owner.filter(|peer| peer.has_world()) {
+            peer.claims_mut().decide(entity, id, Ticket::Prediction, None);
+        }
+        Ok(())
+    }
+}
+
+/// Who has which entities.
+impl Server {
+    /// Hides an entity or a player, or makes it public, as each is at first.
+    ///
+    /// A hidden one exists only for its owner and for those to whom it is shown: by [`set_shown`](Self::set_shown),
+    /// through a [group](Self::set_shown_to_group), or by being [near](Self::set_viewpoint). Hide it before the first
+    /// flush, and the others never learn of it.
+    pub fn set_hidden(&mut self, entity: impl Into<Entity>, hidden: bool) -> Result<(), LifecycleError> {
+        let entity = entity.into();
+        self.check_live([entity]).map(|()| self.interest.set_hidden(entity, hidden))
+    }
+
+    /// Shows a hidden entity to a player, or stops.
+    pub fn set_shown(&mut self, player: Player, entity: impl Into<Entity>, shown: bool) -> Result<(), LifecycleError> {
+        let entity = entity.into();
+        self.check_live([player.entity(), entity]).map(|()| self.interest.set_shown(player, entity, shown))
+    }
+
+    /// Shows a hidden entity to whoever is [in a group](Self::set_member), or stops.
+    pub fn set_shown_to_group(
+        &mut self,
+        group: &str,
+        entity: impl Into<Entity>,
+        shown: bool,
+    ) -> Result<(), LifecycleError> {
+        let entity = entity.into();
+        self.check_live([entity])?;
+        self.interest.set_shown_to_group(group, entity, shown)
+    }
+
+    /// Puts an entity on the grid, moves it, or takes it off. A hidden one there is shown to the players that it is near.
+    pub fn set_position(
+        &mut self,
+        entity: impl Into<Entity>,
+        position: Option<[f32; 2]>,
+    ) -> Result<(), LifecycleError> {
+        let entity = entity.into();
+        self.check_live([entity])?;
+        self.interest.set_position(entity, position)
+    }
+
+    /// Says where on the grid a player looks from, if anywhere. That need not be its own position.
+    pub fn set_viewpoint(&mut self, player: Player, viewpoint: Option<Viewpoint>) -> Result<(), LifecycleError> {
+        self.check_live([player.entity()])?;
+        self.interest.set_viewpoint(player, viewpoint)
+    }
+
+    /// Whether an entity exists for a player. What is near is decided at each flush.
+    pub fn exists_for(&self, player: Player, entity: impl Into<Entity>) -> bool {
+        let entity = entity.into();
+        self.check_live([player.entity(), entity]).is_ok() && self.interest.exists_for(player, entity.place())
+    }
+
+    /// Gives an entity to a player, or to nobody. A player is its own for good.
+    ///
+    /// An owner always has its entity, gets its `send = owner` vars, and can claim and predict on it.
+    pub fn set_owner(&mut self, entity: Entity, owner: Option<Player>) -> Result<(), LifecycleError> {
+        self.check_live(owner.map(Player::entity).into_iter().chain([entity]))?;
+        let last = self.state.set_owner(entity, owner)?;
+        last.filter(|_| last != owner).into_iter().for_each(|last| self.interest.set_owned(last, entity, false));
+        owner.filter(|_| last != owner).into_iter().for_each(|owner| self.interest.set_owned(owner, entity, true));
+        Ok(())
+    }
+
+    /// The player who owns an entity. When a player leaves, what it owned is nobody's.
+    pub fn owner(&self, entity: Entity) -> Option<Player> {
+        self.state.owner(entity.place()).filter(|_| self.contains(entity))
+    }
+}
+
+/// Who gets which vars.
 impl Server {
     /// Says whether a player can see an entity, for `pvs` vars. Each can at first.
     ///
@@ -435,7 +547,8 @@ impl Server {
         reload::reload(schema, parts, &mut self.bindings, &mut self.sender)
     }
 
-    /// Changes level. Players and their connections stay; every other entity, every value and every group goes.
+    /// Changes level. Players and their connections stay; every other entity, every value and every group goes, and
+    /// so does the grid. Hidden players stay hidden, and are shown to nobody.
     ///
     /// Clients drop the old world and are bootstrapped into the new, from the next flush. Their claims and commands
     /// from the old world are dropped, even commands that wait in [`poll_event`](Self::poll_event).

@@ -3,12 +3,20 @@
 // The secrecy test uses the rest.
 #![allow(dead_code)]
 
+#[path = "../../cityrp-net/tests/simulation/calls.rs"]
+mod calls;
 #[path = "../../cityrp-net/tests/simulation/checks.rs"]
 mod checks;
+#[path = "../../cityrp-net/tests/simulation/display.rs"]
+mod display;
+#[path = "../../cityrp-net/tests/simulation/existence.rs"]
+mod existence;
 #[path = "../../cityrp-net/tests/simulation/game.rs"]
 mod game;
 #[path = "../../cityrp-net/tests/simulation/model.rs"]
 mod model;
+#[path = "../../cityrp-net/tests/simulation/setup.rs"]
+mod setup;
 
-// Much longer, and the 8-bit UserIDs of its players could repeat.
+// Much longer, and the 10-bit UserIDs of its players could repeat.
 libfuzzer_sys::fuzz_target!(|input: &[u8]| game::play_against_the_model(&input[..input.len().min(1000)]));

@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
-use cityrp_net::wire::frame::{FrameError, Kind, ToClient};
+use cityrp_net::wire::frame::{Answer, FrameError, Kind, Place, Span, ToClient};
 use cityrp_net::{Client, Descriptor, Schema, Tick, Var};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
 use super::steps::Steps;
-use super::{Head, kind_name};
-use crate::json::{self, Array, Escaped};
+use super::{Head, kind_name, value_at};
+use crate::json::{self, Array, Escaped, Shown};
 
 /// What a message from the server says.
 #[derive(Serialize)]
@@ -67,9 +67,30 @@ pub fn to_client<'a>(schema: &'a Schema, message: &'a [u8]) -> Result<Contents<'
             let var = schema.vars()[usize::from(settled.id)].name();
             (json!({ "var": var, "sequence": settled.sequence, "refusal": settled.refusal }), None)
         }
+        ToClient::Answer(answer) => (answer_details(schema, message, answer), None),
         ToClient::Goodbye(goodbye) => (json!({ "code": goodbye.code, "text": goodbye.text }), None),
     };
     Ok(Contents { details, ops })
+}
+
+fn answer_details(schema: &Schema, message: &[u8], answer: Answer<Span>) -> Json {
+    let var = |id: u16| &schema.vars()[usize::from(id)];
+    match answer {
+        Answer::Handled { call } => json!({ "type": "handled", "call": call }),
+        Answer::Accepted { call } => json!({ "type": "accepted", "call": call }),
+        Answer::Refused { call, reason } => json!({ "type": "refused", "call": call, "reason": reason }),
+        Answer::Replied { call, id, value } => {
+            let value = value.map_or(Shown::NIL, |span| value_at(message, span, var(id)));
+            json!({ "type": "replied", "call": call, "var": var(id).name(), "value": value })
+        }
+        Answer::Settled { target, id } => {
+            json!({ "type": "settled", "entity": target.and_then(Place::index), "var": var(id).name() })
+        }
+        Answer::Ownership { place, is_owned } => {
+            json!({ "type": "ownership", "entity": place.index(), "owned": is_owned })
+        }
+        Answer::Dropped { events } => json!({ "type": "dropped", "events": events }),
+    }
 }
 
 /// `client` has taken the message by now, so the last part of a manifest can show the whole.

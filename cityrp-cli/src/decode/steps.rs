@@ -49,6 +49,7 @@ impl<'a> Steps<'a> {
     fn step<'s>(&'s self, head: Item, entries: &'s [Item]) -> Option<Step<'s>> {
         Some(match head {
             Item::Remove(place) => Step { op: "despawn", entity: place.index(), ..Step::default() },
+            Item::Hide(place) => Step { op: "hide", entity: place.index(), ..Step::default() },
             Item::Create(player) if player.place.is_player(self.schema.layout()) => {
                 Step { op: "join", slot: player.place.index(), userid: Some(player.user_id), ..Step::default() }
             }

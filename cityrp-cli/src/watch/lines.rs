@@ -50,6 +50,11 @@ fn head(client: &Client, event: &ClientEvent) -> Option<Json> {
         ClientEvent::Spawned(entity) => {
             json!({ "op": "spawn", "entity": entity.index(), "class": client.class(*entity) })
         }
+        ClientEvent::Despawned(entity) if client.is_out_of_view(*entity) => {
+            json!({ "op": "hide", "entity": entity.index() })
+        }
+        ClientEvent::Ownership { index, is_owned, .. } => json!({ "op": "own", "entity": index, "owned": is_owned }),
+        ClientEvent::EventsDropped(events) => json!({ "op": "dropped", "events": events }),
         ClientEvent::Despawned(entity) if is_player(entity) => json!({ "op": "leave", "slot": entity.index() }),
         ClientEvent::Despawned(entity) => json!({ "op": "despawn", "entity": entity.index() }),
         ClientEvent::Changed(change) => json!({ "op": "set", "entity": change.entity().map(Entity::index) }),

@@ -59,6 +59,8 @@ struct SchemaFile {
     include: Vec<Spanned<PathBuf>>,
     #[serde(default)]
     classes: Vec<String>,
+    #[serde(default)]
+    groups: Vec<String>,
     layout: Option<Spanned<LayoutEntry>>,
     #[serde(default)]
     var: Vec<VarEntry>,
@@ -85,6 +87,8 @@ struct VarEntry {
     add_members: Vec<MemberEntry>,
     send: Option<SendEntry>,
     reads: Option<Vec<String>>,
+    only_on: Option<Vec<String>>,
+    reply: Option<CodecEntry>,
     default: Option<Value>,
     no_sync: Option<bool>,
     predictable: Option<bool>,
@@ -104,6 +108,7 @@ enum SendEntry {
     Omit,
     Filter,
     Group(String),
+    Owner,
     None,
 }
 
@@ -217,6 +222,7 @@ impl Registry {
             self.lifecycle = new.lifecycle.unwrap_or(self.lifecycle);
         }
         self.classes.extend(file.classes);
+        self.groups.extend(file.groups);
         for entry in file.var {
             let origin = format!("{}:{}", path.display(), source.line(entry.name.span().start));
             self.amend(entry, origin);
@@ -239,6 +245,7 @@ impl Registry {
             SendEntry::Omit => Audience::Omit,
             SendEntry::Filter => Audience::Filter,
             SendEntry::Group(name) => Audience::Group(name),
+            SendEntry::Owner => Audience::Owner,
             SendEntry::None => Audience::ServerOnly,
         });
         replace(&mut var.audience, audience);
@@ -248,6 +255,10 @@ impl Registry {
         }
         var.added_members.extend(entry.add_members.into_iter().map(Into::into));
         replace(&mut var.default, entry.default.map(DefaultValue::Given));
+        if let Some(CodecEntry(reply)) = entry.reply {
+            (var.reply, var.no_sync, var.client_owned) = (Some(reply), true, true);
+        }
+        replace(&mut var.classes, entry.only_on);
         replace(&mut var.no_sync, entry.no_sync);
         replace(&mut var.predictable, entry.predictable);
         replace(&mut var.client_owned, entry.client_owned);

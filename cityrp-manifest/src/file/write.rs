@@ -14,8 +14,10 @@ impl Registry {
     /// The text of a schema file that declares the same vars. Validators are code, so it leaves them out.
     pub fn to_toml(&self) -> String {
         let mut text = String::new();
-        if !self.classes.is_empty() {
-            text += &format!("classes = {}\n\n", toml::Value::from(self.classes.iter().cloned().collect::<Vec<_>>()));
+        for (key, names) in
+            [("classes", &self.classes), ("groups", &self.groups)].into_iter().filter(|it| !it.1.is_empty())
+        {
+            text += &format!("{key} = {}\n\n", toml::Value::from(names.iter().cloned().collect::<Vec<_>>()));
         }
         let (layout, lifecycle) =
             (self.layout, if self.lifecycle == Lifecycle::External { "external" } else { "managed" });
@@ -36,12 +38,13 @@ impl Registry {
     }
 }
 
-fn keys(var: &Declaration) -> [(&'static str, Option<toml::Value>); 14] {
+fn keys(var: &Declaration) -> [(&'static str, Option<toml::Value>); 16] {
     let flag = |is_set: bool| is_set.then_some(true.into());
     let send = match &var.audience {
         Audience::Broadcast => None,
         Audience::Group(name) => Some(table([("group", name.as_str().into())])),
         Audience::ServerOnly => Some("none".into()),
+        Audience::Owner => Some("owner".into()),
         Audience::Pvs => Some("pvs".into()),
         Audience::Pas => Some("pas".into()),
         Audience::Omit => Some("omit".into()),
@@ -59,6 +62,8 @@ fn keys(var: &Declaration) -> [(&'static str, Option<toml::Value>); 14] {
         ("send", send),
         ("reads", (!var.reads.is_empty()).then(|| var.reads.clone().into())),
         ("default", var.default_value().ok().filter(|value| !value.is_nil()).as_ref().map(value_entry)),
+        ("only_on", (!var.classes.is_empty()).then(|| var.classes.clone().into())),
+        ("reply", var.reply.as_ref().map(entry)),
         ("no_sync", flag(var.no_sync)),
         ("predictable", flag(var.predictable)),
         ("client_owned", flag(var.client_owned)),

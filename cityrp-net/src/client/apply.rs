@@ -1,5 +1,6 @@
 //! The one path by which Update, Resync and Batch change a client's world.
 
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use cityrp_wire::frame::{Creation, Item, Place, Span, Stamp};
@@ -41,7 +42,8 @@ impl Client {
                 rest.iter().take_while(|item| matches!(item, Item::Entry { .. } | Item::Event { .. })).count(),
             );
             match *item {
-                Item::Remove(place) => self.take_removal(place),
+                Item::Remove(place) => self.take_removal(place, false),
+                Item::Hide(place) => self.take_removal(place, true),
                 Item::Create(creation) => self.take_creation(creation),
                 Item::Group { place, user_id, complete } if self.admits(place, user_id) => {
                     self.apply_group(place, complete, message, entries, &mut scratch);
@@ -168,7 +170,7 @@ impl Client {
     /// Adds an entity, in place of any that is there.
     pub(super) fn occupy(&mut self, creation: Creation) -> Entity {
         let place = creation.place;
-        self.vacate(place);
+        self.vacate(place, false);
         let entity = self.world.occupy(creation);
         self.report(ClientEvent::Spawned(entity));
         self.world.set_referable(place, false);
@@ -176,11 +178,13 @@ impl Client {
         entity
     }
 
-    pub(super) fn vacate(&mut self, place: Place) {
+    pub(super) fn vacate(&mut self, place: Place, is_out_of_view: bool) {
         let Some(entity) = self.store().entity(place) else { return };
         self.set_referable(place, false);
-        self.covers.drop_on(place);
-        let remains = self.world.vacate(place);
+        for slot in self.covers.drop_on(place) {
+            self.report_refusal(String::from(self.var(slot).name()), "its entity has gone");
+        }
+        let remains = self.world.vacate(place).out_of_view(is_out_of_view);
         self.report_departure(entity, remains);
     }
 

@@ -10,7 +10,8 @@ use crate::Features;
 #[derive(Clone, Debug)]
 pub struct ClientConfig {
     pub(super) credentials: Credentials,
-    pub(super) features: Features,
+    pub(super) features: Option<Features>,
+    pub(super) call_timeout: Duration,
     pub(super) report_all_changes: bool,
     pub(super) without_engine: bool,
     pub(super) prediction_timeout: Duration,
@@ -24,7 +25,8 @@ impl Default for ClientConfig {
     fn default() -> Self {
         Self {
             credentials: Credentials::default(),
-            features: Features::NONE,
+            features: None,
+            call_timeout: Duration::from_secs(10),
             report_all_changes: false,
             without_engine: false,
             prediction_timeout: Duration::from_secs(2),
@@ -45,9 +47,18 @@ impl ClientConfig {
         Self { credentials: Credentials::new(credentials.as_ref()), ..self }
     }
 
+    /// The optional parts of the format to offer the server.
+    ///
+    /// By default they are those that the client's own declarations need: `calls` if it has a request, or an entity's var
+    /// that goes to its owner or that a client writes.
+    #[must_use]
+    pub fn features(self, features: Features) -> Self {
+        Self { features: Some(features), ..self }
+    }
+
     crate::setters! {
-        /// The optional parts of the format to offer the server, none by default.
-        features: Features,
+        /// How long a request waits for its answer, and a prediction for its call, 10 seconds by default.
+        call_timeout: Duration,
         /// Whether every var reports its changes, and not just those that this client declares `on_change`.
         report_all_changes: bool,
         /// Whether to take entities from the server's messages even under the external lifecycle, as a tool must.

@@ -13,8 +13,13 @@ use crate::world::{Payload, referent};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Standing {
     Unsent,
+    /// With its sequence number, or under `calls` the number of its call.
     Claimed {
-        sequence: u16,
+        number: u64,
+    },
+    /// A prediction that stands until this call is over.
+    Tied {
+        call: u64,
     },
     /// The timeout starts at the next flush.
     Predicted {
@@ -80,8 +85,15 @@ impl Covers {
         core::mem::take(&mut self.0).into_iter().collect()
     }
 
-    pub(super) fn drop_on(&mut self, place: Place) {
-        self.0.retain(|&(covered, _), _| covered != place);
+    /// Returns the slots of the claims among them.
+    pub(super) fn drop_on(&mut self, place: Place) -> Vec<u16> {
+        let mut slots: Vec<u16> = self.slots_on(place).collect();
+        slots.retain(|&slot| self.lift(place, slot).is_some_and(|cover| cover.standing.is_claim()));
+        slots
+    }
+
+    pub(super) fn cells_where(&self, test: impl Fn(Standing) -> bool) -> Vec<(Place, u16)> {
+        self.iter().filter(|(_, _, cover)| test(cover.standing)).map(|(place, slot, _)| (place, slot)).collect()
     }
 
     /// Takes a value from the server, and returns whether it is to show.
@@ -102,10 +114,10 @@ impl Covers {
         covers.map(|(holder, slot, _)| (holder, slot))
     }
 
-    /// Gives each claim that waits to `send`, which returns its sequence number.
-    pub(super) fn send_claims(&mut self, mut send: impl FnMut(Place, u16, Option<&Payload>) -> u16) {
+    /// Gives each claim that waits to `send`, which returns its number.
+    pub(super) fn send_claims(&mut self, mut send: impl FnMut(Place, u16, Option<&Payload>) -> u64) {
         for (&(place, slot), cover) in self.0.iter_mut().filter(|(_, cover)| cover.standing == Standing::Unsent) {
-            cover.standing = Standing::Claimed { sequence: send(place, slot, cover.value.as_ref()) };
+            cover.standing = Standing::Claimed { number: send(place, slot, cover.value.as_ref()) };
         }
     }
 

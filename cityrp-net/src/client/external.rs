@@ -42,7 +42,7 @@ impl Client {
         if self.is_managed() || entity.place() == self.own_place() {
             return Err(LifecycleError::Managed);
         }
-        self.contains(entity).then(|| self.vacate(entity.place())).ok_or(LifecycleError::StaleHandle)?;
+        self.contains(entity).then(|| self.vacate(entity.place(), false)).ok_or(LifecycleError::StaleHandle)?;
         self.tidy();
         Ok(())
     }
@@ -106,6 +106,7 @@ impl Client {
     }
 
     pub(super) fn take_creation(&mut self, creation: Creation) {
+        self.calls.set_owned(creation.place, false);
         match self.streamed_users {
             _ if creation.place == self.own_place() => {}
             None => _ = self.occupy(creation),
@@ -116,13 +117,14 @@ impl Client {
         }
     }
 
-    pub(super) fn take_removal(&mut self, place: Place) {
+    pub(super) fn take_removal(&mut self, place: Place, is_out_of_view: bool) {
+        self.calls.count_removal(place);
         if place == self.own_place() {
             return;
         }
         self.clear_references_to(place);
         if self.streamed_users.is_none() {
-            return self.vacate(place);
+            return self.vacate(place, is_out_of_view);
         }
         self.stream_user(place, None);
         // The next occupant's values come after this message, so whichever the engine shows, these are not its own.

@@ -44,12 +44,14 @@ impl Client {
         self.outbox.clear();
         self.manifest_bytes = Vec::new();
         self.drop_held_commands();
+        self.lose_calls();
         let (before, mut covers) = (self.snapshot(), self.lift_covers());
         covers.retain(|(place, ..)| place.is_none());
         self.drop_world(|_| true);
         self.restore_covers(covers, None);
         self.report_changes_since(before);
         self.tidy();
+        self.calls.take_manifest(false);
         self.phase = Phase::Announced;
         self.send_sync(0);
     }
@@ -88,6 +90,10 @@ impl Client {
             return Err(malformed(DecodeError::new(Fault::BadManifest, 0)));
         }
 
+        if !is_reload {
+            self.lose_calls();
+        }
+        self.calls.take_manifest(is_reload);
         let (before, mut covers) = (self.snapshot(), self.lift_covers());
         if !is_reload {
             let is_same_world = matches!(continuity, Continuity::First | Continuity::SameWorld);

@@ -1,10 +1,13 @@
 //! The side that receives the vars.
 
+mod answer;
 mod apply;
+mod calls;
 mod config;
 mod covers;
 mod external;
 mod handshake;
+mod open_calls;
 mod pending;
 mod reports;
 mod writes;
@@ -17,9 +20,11 @@ use core::time::Duration;
 use cityrp_wire::frame::{self, Item, Kind, Place, StampClock, ToClient};
 use cityrp_wire::{BitWriter, Bytes};
 
+pub use self::answer::{Answer, Call, CallError};
 pub use self::config::ClientConfig;
 use self::covers::Covers;
 pub use self::handshake::Continuity;
+use self::open_calls::OpenCalls;
 use self::pending::Pending;
 pub use self::reports::ClientEvent;
 use self::writes::Writes;
@@ -58,6 +63,7 @@ pub struct Client {
     last_tick: Option<Tick>,
     manifest_bytes: Vec<u8>,
     covers: Covers,
+    calls: OpenCalls,
     writes: Writes,
     pending: Pending,
     requests: BTreeSet<u32>,
@@ -90,7 +96,7 @@ impl Client {
     pub fn with_config(local: Schema, config: ClientConfig) -> Self {
         let mut client = Self {
             world: World::new(local.clone(), Session::default(), 2),
-            offered: config.features,
+            offered: config.features.unwrap_or_else(|| local.needed_features()),
             untidy: Vec::new(),
             streamed_users: None,
             phase: Phase::Announced,
@@ -100,6 +106,7 @@ impl Client {
             last_tick: None,
             manifest_bytes: Vec::new(),
             covers: Covers::default(),
+            calls: OpenCalls::default(),
             writes: Writes::default(),
             pending: Pending::default(),
             requests: BTreeSet::new(),
@@ -132,8 +139,9 @@ impl Client {
     }
 
     fn take_message(&mut self, message: &[u8], items: &mut Vec<Item>) -> Result<(), PeerError> {
-        let needs_manifest =
-            || matches!(Kind::of(message), Some(Kind::Update | Kind::Resync | Kind::Batch | Kind::Settled));
+        let needs_manifest = || {
+            matches!(Kind::of(message), Some(Kind::Update | Kind::Resync | Kind::Batch | Kind::Settled | Kind::Answer))
+        };
         match self.phase {
             Phase::Closed => return Err(PeerError::Closed),
             // The bootstrap will have whatever this says.
@@ -144,6 +152,7 @@ impl Client {
         match read.map_err(|error| PeerError::malformed(error, self.world.schema()))? {
             ToClient::Manifest { last, part } => self.take_manifest_part(part, last)?,
             ToClient::Settled(settled) => self.settle(settled),
+            ToClient::Answer(answer) => self.take_answer(answer, message),
             ToClient::Goodbye(goodbye) => {
                 self.end(Goodbye::received(goodbye));
             }
@@ -166,6 +175,7 @@ impl Client {
         self.world.departed().close();
         self.pending.expire(self.now, self.config.pending_ttl);
         self.expire_predictions();
+        self.expire_calls();
         self.tidy();
         if self.is_ready() {
             self.send_claims();
@@ -176,6 +186,11 @@ impl Client {
 
     /// The time by which a flush has something to do, or `None` if it waits for the game or the server.
     pub fn next_wakeup(&self) -> Option<Duration> {
+        self.next_work().into_iter().chain(self.calls.next_timeout(self.now)).min()
+    }
+
+    /// The same, but for the timeouts of calls, which only the server's game can prevent.
+    pub(crate) fn next_work(&self) -> Option<Duration> {
         let requests = (self.is_ready() && !self.requests.is_empty()).then_some(self.now);
         let covers = self.covers.next_due(self.now, self.is_ready());
         [requests, covers, self.pending.next_due(self.now)].into_iter().flatten().min()
@@ -210,6 +225,8 @@ impl Client {
     fn end(&mut self, goodbye: Goodbye) {
         self.phase = Phase::Closed;
         self.drop_held_commands();
+        self.lose_calls();
+        self.tidy();
         self.report(ClientEvent::Closed(goodbye));
     }
 

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use cityrp_wire::frame::Place;
 
-use super::{Client, Continuity};
+use super::{Answer, Client, Continuity};
 use crate::world::{Remains, Snapshot};
 use crate::{Change, Entity, Goodbye, Notice, Tick, World};
 
@@ -40,6 +40,18 @@ pub enum ClientEvent {
     Closed(Goodbye),
     /// All that the server sent in this flush has been applied. It needs [`Features::TICKS`](crate::Features::TICKS).
     Tick(Tick),
+    /// A request has ended. Each does exactly once.
+    Answered(Answer),
+    /// This client has become the owner of an entity, or has ceased to be while it still has the entity.
+    #[non_exhaustive]
+    Ownership {
+        /// The entity's index. Under the external lifecycle, the engine may not have announced it yet.
+        index: u32,
+        /// Whether it is this client's now.
+        is_owned: bool,
+    },
+    /// So many events were not sent while this client was backed up. It needs [`Features::CALLS`](crate::Features::CALLS).
+    EventsDropped(u64),
 }
 
 impl ClientEvent {
@@ -49,6 +61,7 @@ impl ClientEvent {
             Self::Changed(change) => change.heap_bytes(),
             Self::Event(notice) => notice.heap_bytes(),
             Self::Refused { var, reason } => var.len() + reason.len(),
+            Self::Answered(answer) => answer.heap_bytes(),
             _ => 0,
         }
     }
@@ -63,6 +76,12 @@ impl Client {
             self.world.departed().release(entity);
         }
         Some(event)
+    }
+
+    /// While its [`Despawned`](ClientEvent::Despawned) is handled, whether an entity has only gone out of this client's
+    /// view. Without [`Features::CALLS`](crate::Features::CALLS) every entity seems gone for good.
+    pub fn is_out_of_view(&self, entity: Entity) -> bool {
+        self.remains(entity).is_some_and(Remains::is_out_of_view)
     }
 
     /// How many [`ClientEvent`]s were dropped because nobody polled them.

@@ -5,14 +5,15 @@ use alloc::vec::Vec;
 use core::borrow::Borrow;
 
 use cityrp_wire::Bits;
-use cityrp_wire::frame::{self, Place, Settled};
+use cityrp_wire::frame::{Place, Settled};
 
 use super::Client;
+use super::calls::check_reference;
 use super::covers::{Cover, Standing};
 use crate::handle::Locator;
 use crate::marker::{IsClientWritable, IsCommand};
-use crate::world::{Payload, Remap, referent, refuse_clash};
-use crate::{Outcome, Value, Var, VarError, VarErrorKind, VarKey};
+use crate::world::{Payload, Remap, refuse_clash};
+use crate::{Outcome, Target, Value, Var, VarError, VarErrorKind, VarKey};
 
 /// The most sets and commands that wait for the manifest.
 const MOST_HELD: usize = 1024;
@@ -35,7 +36,7 @@ pub(super) struct Writes {
 
 impl Writes {
     /// Zero stands for a prediction.
-    fn next_sequence(&mut self) -> u16 {
+    pub(super) fn next_sequence(&mut self) -> u16 {
         self.last_sequence = self.last_sequence.checked_add(1).unwrap_or(1);
         self.last_sequence
     }
@@ -63,6 +64,16 @@ impl Client {
         self.write(Locator::Me, key, Some(value.borrow()))
     }
 
+    /// As [`set`](Self::set), on an entity that this client [owns](Self::owns).
+    pub fn set_on<K: VarKey<Role: IsClientWritable>>(
+        &mut self,
+        target: impl Target<K::On>,
+        key: K,
+        value: impl Borrow<K::Value>,
+    ) -> Result<Outcome, VarError> {
+        self.write(target.locator(), key, Some(value.borrow()))
+    }
+
     /// As [`set`](Self::set), to no value.
     pub fn clear<K: VarKey<Role: IsClientWritable>>(&mut self, key: K) -> Result<Outcome, VarError> {
         self.write(Locator::Me, key, None)
@@ -83,21 +94,16 @@ impl Client {
         }
         let var = self.world.find(key)?;
         refuse_clash::<K>(var)?;
-        let id = var.id().filter(|_| var.is_no_sync() && var.is_client_owned());
+        let id = var.id().filter(|_| var.is_no_sync() && var.is_client_owned() && !var.is_request());
         let id = id.ok_or_else(|| VarError::wrong_role(var, "the server does not take it as a command"))?;
         let (bits, truncated) = self.world.encode(key, var, Some(value), &mut self.scratch)?;
         if !is_ready {
             let value = bits.and_then(|bits| var.decode(bits)).unwrap_or_default();
             return self.hold_command(var.name().into(), value);
         }
-        if bits.and_then(|bits| referent(var, bits)).is_some_and(|place| !self.world.resolves(place)) {
-            return Err(VarError::new(
-                var.name(),
-                VarErrorKind::DeadReference,
-                "the server has another player in that slot",
-            ));
-        }
-        self.outbox.push_back(frame::client_set(self.world.schema().format(), self.writes.next_sequence(), id, bits));
+        check_reference(&self.world, var, bits)?;
+        let value = bits.map(Bits::from);
+        self.send_command(self.own_place(), id, value);
         Ok(Outcome { truncated, ..Outcome::default() })
     }
 
@@ -115,7 +121,7 @@ impl Client {
         commands.into_iter().for_each(|held| self.report_refusal(held.name, CONNECTION_OVER));
     }
 
-    /// Whether a var shows a claim or a prediction that the server has yet to decide.
+    /// Whether a var of this client's own player shows a claim or a prediction that the server has yet to decide.
     pub fn is_unsettled(&self, key: impl VarKey) -> bool {
         self.find(key).is_ok_and(|var| self.covers.contains(self.own_place(), var.slot()))
     }
@@ -126,7 +132,18 @@ impl Client {
         key: K,
         value: Option<&K::Value>,
     ) -> Result<Outcome, VarError> {
-        let (place, is_ready) = (self.own_place(), self.is_ready());
+        self.cover(locator, key, value, None)
+    }
+
+    /// `call` is the one that a prediction is tied to.
+    pub(super) fn cover<K: VarKey>(
+        &mut self,
+        locator: Locator,
+        key: K,
+        value: Option<&K::Value>,
+        call: Option<u64>,
+    ) -> Result<Outcome, VarError> {
+        let is_ready = self.is_ready();
         let var = match self.world.find(key) {
             Err(_) if K::IS_DYNAMIC && !is_ready => {
                 let value = value.and_then(K::as_dynamic).cloned().unwrap_or_default();
@@ -135,18 +152,24 @@ impl Client {
             found => found?,
         };
         refuse_clash::<K>(var)?;
-        if matches!(locator, Locator::Globals) || self.world.place(locator) != Some(place) {
-            return Err(VarError::new(var.name(), VarErrorKind::WrongScope, "a client can only set its own player's"));
-        }
-        if !is_writable(var) {
+        let is_own = |&place: &Place| {
+            place == self.own_place() || (self.calls.owns(place) && var.scope().admits(place, var.layout()))
+        };
+        let Some(place) = self.world.place(locator).filter(|_| !matches!(locator, Locator::Globals)).filter(is_own)
+        else {
+            let cause = "a client can only set its own player's, or that of an entity which it owns";
+            return Err(VarError::new(var.name(), VarErrorKind::WrongScope, cause));
+        };
+        if !is_writable(var) || (call.is_some() && var.is_client_owned()) {
             return Err(VarError::wrong_role(var, NOT_WRITABLE));
         }
         let (bits, truncated) = self.world.encode(key, var, value, &mut self.scratch)?;
         let (slot, payload) = (var.slot(), self.world.capture(var, bits));
         let changed = self.world.store().value(place, slot) != bits;
         // Before the bootstrap has ended, an unset var may only seem to have the value already.
-        if changed || (!self.is_bootstrapped() && !self.covers.contains(place, slot)) {
-            let standing = if var.is_client_owned() { Standing::Unsent } else { Standing::Predicted { until: None } };
+        if changed || call.is_some() || (!self.is_bootstrapped() && !self.covers.contains(place, slot)) {
+            let untied = if var.is_client_owned() { Standing::Unsent } else { Standing::Predicted { until: None } };
+            let standing = call.map_or(untied, |call| Standing::Tied { call });
             self.covers.lay((place, slot), self.world.store().value(place, slot), payload.clone(), standing);
             self.show(place, slot, self.world.current(self.world.var(slot), payload.as_ref()), true);
             self.tidy();
@@ -155,10 +178,13 @@ impl Client {
     }
 
     pub(super) fn send_claims(&mut self) {
-        self.covers.send_claims(|_, slot, value| {
-            let (sequence, value) = (self.writes.next_sequence(), self.world.current(self.world.var(slot), value));
-            self.outbox.push_back(frame::client_set(self.world.schema().format(), sequence, slot, value));
-            sequence
+        let own = self.own_place();
+        self.covers.send_claims(|place, slot, value| {
+            let (value, target) = (self.world.current(self.world.var(slot), value), (place != own).then_some(place));
+            let (number, message) =
+                self.calls.write(&mut self.writes, self.world.schema().format(), target, slot, value);
+            self.outbox.push_back(message);
+            number
         });
     }
 
@@ -166,7 +192,7 @@ impl Client {
     pub(super) fn settle(&mut self, Settled { id, sequence, refusal }: Settled) {
         let is_decided = match self.covers.standing(self.own_place(), id) {
             Some(Standing::Predicted { .. }) => sequence == 0,
-            standing => standing == Some(Standing::Claimed { sequence }),
+            standing => standing == Some(Standing::Claimed { number: sequence.into() }),
         };
         if is_decided {
             self.uncover(self.own_place(), id);
@@ -181,7 +207,7 @@ impl Client {
         expired.into_iter().for_each(|(place, slot)| self.uncover(place, slot));
     }
 
-    fn uncover(&mut self, place: Place, slot: u16) {
+    pub(super) fn uncover(&mut self, place: Place, slot: u16) {
         if let Some(Cover { confirmed, .. }) = self.covers.lift(place, slot) {
             self.show(place, slot, confirmed.as_ref().map(Bits::as_bit_str), false);
         }

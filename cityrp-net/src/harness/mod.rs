@@ -147,6 +147,11 @@ impl Harness {
         self.seat_mut(player).is_stalled = stalled;
     }
 
+    /// Has a client start over on its connection, as after a reload of its scripts. Its engine announces all again.
+    pub fn restart(&mut self, player: Player) {
+        self.seat_mut(player).restart();
+    }
+
     /// Whether clients that join from now on keep what they receive, for [`take_received`](Self::take_received).
     pub fn record(&mut self, records: bool) {
         self.records = records;
@@ -178,15 +183,9 @@ impl Harness {
                 let player = self.server.join_at(*slot, *user_id)?;
                 self.seat(player, self.new_client())?;
             }
-            Op::Claim { slot, vars } => {
-                let client = self.client_mut(player(slot)?);
-                for (name, value) in vars {
-                    match client.schema().var(name).is_some_and(|var| var.is_no_sync()) {
-                        true => client.command(name, value)?,
-                        false => client.set(name, value)?,
-                    };
-                }
-            }
+            Op::Hidden(_) => self.apply(op.unhidden()).and_then(|()| op.hide(&mut self.server))?,
+            Op::Claim { slot, vars } => op::write(self.client_mut(player(slot)?), None, vars)?,
+            Op::ClaimOn { slot, entity, vars } => op::write(self.client_mut(player(slot)?), Some(*entity), vars)?,
             Op::Latency { slot, messages, snapshots } => self.set_latency(Some(player(slot)?), *messages, *snapshots),
             Op::Stall { slot, stalled } => self.set_stalled(player(slot)?, *stalled),
             Op::Tick { time } => self.tick(time.checked_sub(self.now).ok_or(OpError::TimeGoesBack(self.now))?)?,
@@ -207,7 +206,8 @@ impl Harness {
         self.step(elapsed, &mut |_, server, now| server.flush(now, host))
     }
 
-    /// Ticks until nothing is queued, in flight or waiting for a timer, but for what a stalled client holds up.
+    /// Ticks until nothing is queued, in flight or waiting for a timer, but for what a stalled client holds up and
+    /// calls that the game has yet to answer.
     pub fn settle(&mut self) -> Result<(), OpError> {
         self.run_until_quiet(&mut Script::flush)
     }

@@ -1,13 +1,14 @@
 //! Operations as data, for traces, simulations and fuzzing.
 
+use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::time::Duration;
 
 use crate::{
-    Audience, Entity, Host, LifecycleError, PeerError, Player, Query, Registry, ReloadError, SealError, Server, Value,
-    VarError,
+    Audience, Client, Entity, Host, LifecycleError, PeerError, Player, Query, Registry, ReloadError, SealError, Server,
+    Value, VarError,
 };
 
 /// One step of a game. Entities and players go by index, vars by name, and no entity means the globals.
@@ -37,6 +38,31 @@ pub enum Op {
     Stall { slot: u32, stalled: bool },
     /// Everyone flushes, at this time.
     Tick { time: Duration },
+    /// A `Join` or a `Spawn`, whose player or entity is hidden from the start.
+    Hidden(Box<Op>),
+    /// Whether a hidden entity or player is shown to a player.
+    Show { slot: u32, entity: u32, shown: bool },
+    /// Who owns an entity, if anyone.
+    Own { entity: u32, slot: Option<u32> },
+    /// As `Claim`, on an entity. It needs a client with `calls`.
+    ClaimOn { slot: u32, entity: u32, vars: Vec<(String, Value)> },
+}
+
+impl Op {
+    /// The op itself, or the one that a `Hidden` holds.
+    pub fn unhidden(&self) -> &Self {
+        if let Self::Hidden(op) = self { op.unhidden() } else { self }
+    }
+
+    /// Hides what it has just added, if it is a `Hidden`.
+    pub(super) fn hide(&self, server: &mut Server) -> Result<(), OpError> {
+        if let (Self::Hidden(_), Self::Join { slot: index, .. } | Self::Spawn { entity: index, .. }) =
+            (self, self.unhidden())
+        {
+            server.set_hidden(entity(server, *index)?, true)?;
+        }
+        Ok(())
+    }
 }
 
 /// Why an [`Op`] failed.
@@ -89,6 +115,22 @@ fn entity(server: &Server, index: u32) -> Result<Entity, OpError> {
 
 pub(super) fn player(server: &Server, slot: u32) -> Result<Player, OpError> {
     server.player(slot).ok_or(OpError::NoPlayer(slot))
+}
+
+/// Has a client claim, predict, command or request, on an entity or on its own player.
+pub(super) fn write(client: &mut Client, index: Option<u32>, vars: &[(String, Value)]) -> Result<(), OpError> {
+    let entity = index.map(|index| client.entity(index).ok_or(OpError::NoEntity(index))).transpose()?;
+    for (name, value) in vars {
+        let role = client.schema().var(name).map_or((false, false), |var| (var.is_no_sync(), var.is_request()));
+        match (role, entity) {
+            ((_, true), _) => drop(client.request(entity.or(client.me().map(Player::entity)), name, value)?),
+            ((true, _), None) => drop(client.command(name, value)?),
+            ((true, _), Some(entity)) => drop(client.call(entity, name, value)?),
+            (_, None) => drop(client.set(name, value)?),
+            (_, Some(entity)) => drop(client.set_on(entity, name, value)?),
+        }
+    }
+    Ok(())
 }
 
 impl Script {
@@ -144,7 +186,14 @@ impl Script {
                 server.set_visible(player, entity, *visible)?;
                 server.set_audible(player, entity, *visible)?;
             }
-            Op::Claim { .. } | Op::Latency { .. } | Op::Stall { .. } | Op::Tick { .. } => {
+            Op::Hidden(_) => self.apply(server, op.unhidden()).and_then(|()| op.hide(server))?,
+            Op::Show { slot, entity: index, shown } => {
+                server.set_shown(player(server, *slot)?, entity(server, *index)?, *shown)?
+            }
+            Op::Own { entity: index, slot } => {
+                server.set_owner(entity(server, *index)?, slot.map(|slot| player(server, slot)).transpose()?)?
+            }
+            Op::Claim { .. } | Op::ClaimOn { .. } | Op::Latency { .. } | Op::Stall { .. } | Op::Tick { .. } => {
                 return Err(OpError::NeedsHarness);
             }
         }

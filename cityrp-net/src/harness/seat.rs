@@ -61,12 +61,19 @@ impl Seat {
         [&mut self.to_client, &mut self.to_server].into_iter().for_each(|path| path.set_link(link));
     }
 
+    pub(super) fn restart(&mut self) {
+        self.client.reconnect();
+        (self.snapshots, self.snapshotted) = Default::default();
+    }
+
     pub(super) fn send_snapshot(&mut self, server: &Server, now: Duration) {
         if server.schema().lifecycle() != Lifecycle::External {
             return;
         }
-        let (entities, arrival): (BTreeSet<Entity>, _) =
-            (server.entities().collect(), now.saturating_add(self.snapshot_latency));
+        let (entities, arrival): (BTreeSet<Entity>, _) = (
+            server.entities().filter(|&entity| server.exists_for(self.player, entity)).collect(),
+            now.saturating_add(self.snapshot_latency),
+        );
         for entity in self.snapshotted.difference(&entities) {
             self.snapshots.send(arrival, Snapshot::Removed { index: entity.index() });
         }
@@ -94,7 +101,11 @@ impl Seat {
                 self.to_server.send_reliable(now, message);
             }
             while let Some(message) = self.to_server.take_reliable(now) {
-                server.receive(self.player, &message)?;
+                match server.receive(self.player, &message) {
+                    // It crossed the Goodbye.
+                    Ok(()) | Err(PeerError::Closed) => {}
+                    Err(error) => return Err(error.into()),
+                }
             }
             while let Some(message) = (!self.is_stalled).then(|| server.poll_message(self.player)).flatten() {
                 self.to_client.send_reliable(now, message);
@@ -118,7 +129,7 @@ impl Seat {
 
     pub(super) fn next_wakeup(&self) -> Option<Duration> {
         let to_client = self.to_client.next_arrival().filter(|_| !self.is_stalled);
-        [to_client, self.to_server.next_arrival(), self.snapshots.next_arrival(), self.client.next_wakeup()]
+        [to_client, self.to_server.next_arrival(), self.snapshots.next_arrival(), self.client.next_work()]
             .into_iter()
             .flatten()
             .min()

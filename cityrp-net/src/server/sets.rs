@@ -35,6 +35,7 @@ impl<'a> Setter<'a> {
     ) -> Result<Outcome, VarError> {
         let world = self.state.world();
         let (place, var) = locate_stored(world, locator, key)?;
+        world.check_class(place, var)?;
         let (bits, truncated) = world.encode(key, var, value, self.scratch)?;
         if var.is_persistent() {
             self.bindings.admit(self.state, place, var, bits)?;
@@ -51,6 +52,7 @@ impl<'a> Setter<'a> {
     ) -> Result<bool, VarError> {
         let world = self.state.world();
         let (place, var) = locate_stored(world, locator, key)?;
+        world.check_class(place, var)?;
         let (bits, _) = world.encode(key, var, value, self.scratch)?;
         if var.is_persistent() {
             return self.bindings.check(place, var, bits).map(|_| false);
@@ -72,6 +74,7 @@ impl<'a> Setter<'a> {
         if !var.is_no_sync() || var.is_client_owned() {
             return Err(VarError::wrong_role(var, "only an event can be emitted"));
         }
+        world.check_class(place, var)?;
         let (bits, truncated) = world.encode(key, var, Some(value), self.scratch)?;
         let Some(row) = world.store().row(place) else { return Ok(Outcome::default()) };
         let (slot, value) = (var.slot(), world.capture(var, bits));

@@ -14,11 +14,21 @@ pub(crate) struct Remains {
     row: Row,
     /// What its references meant then. By now their indexes can have other occupants.
     referents: BTreeMap<Place, u32>,
+    /// It goes on existing elsewhere.
+    is_out_of_view: bool,
 }
 
 impl Remains {
     pub(super) fn new(row: Row, referents: BTreeMap<Place, u32>) -> Self {
-        Self { row, referents }
+        Self { row, referents, is_out_of_view: false }
+    }
+
+    pub(crate) fn out_of_view(self, is_out_of_view: bool) -> Self {
+        Self { is_out_of_view, ..self }
+    }
+
+    pub(crate) fn is_out_of_view(&self) -> bool {
+        self.is_out_of_view
     }
 
     pub(crate) fn row(&self) -> &Row {

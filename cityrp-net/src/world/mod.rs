@@ -10,6 +10,7 @@ mod store;
 
 use alloc::format;
 use alloc::string::{String, ToString};
+use alloc::vec::Vec;
 
 use cityrp_wire::frame::Place;
 use cityrp_wire::{BitStr, wrap_user_id};
@@ -22,8 +23,8 @@ pub(crate) use self::remap::Remap;
 pub(crate) use self::row::{Row, heap_bytes};
 pub(crate) use self::store::{Store, referent};
 use crate::handle::Locator;
-use crate::marker::{IsStored, Unchecked};
-use crate::{Entity, Player, Schema, Scope, Session, Target, Value, Var, VarError, VarErrorKind, VarKey};
+use crate::marker::{IsStored, OnEntity, Unchecked};
+use crate::{Entity, NetVars, Player, Schema, Scope, Session, Target, Value, Var, VarError, VarErrorKind, VarKey};
 
 /// Entities and their vars, as one side knows them. [`Server`](crate::Server) and [`Client`](crate::Client) deref to it.
 ///
@@ -82,12 +83,17 @@ impl World {
 
     /// The vars that are set on a target, by id, with references as bare indexes. A stale handle has none.
     pub fn values(&self, target: impl Target<Unchecked>) -> impl Iterator<Item = (&Var, Value)> {
+        self.encoded_values(target).filter_map(|(var, bits)| Some((var, var.decode(bits)?)))
+    }
+
+    /// As [`values`](Self::values), for a tool that prints them without building them.
+    #[doc(hidden)]
+    pub fn encoded_values(&self, target: impl Target<Unchecked>) -> impl Iterator<Item = (&Var, BitStr<'_>)> {
         let locator = target.locator();
         let values = self.readable_row(locator).into_iter().flat_map(|(_, row)| row.values());
         values
             .map(|(slot, bits)| (self.var(slot), bits))
             .filter(move |(var, _)| (var.scope() == Scope::Global) == matches!(locator, Locator::Globals))
-            .filter_map(|(var, bits)| Some((var, var.decode(bits)?)))
     }
 
     /// The entity at `index`, which may be a player.
@@ -103,6 +109,19 @@ impl World {
     /// Every entity, players included, by index.
     pub fn entities(&self) -> impl Iterator<Item = Entity> {
         self.store.rows().filter_map(|(place, row)| row.entity(place))
+    }
+
+    /// The entities of a class, by index. It takes no look at the others.
+    pub fn entities_of_class<'w>(&'w self, class: &str) -> impl Iterator<Item = Entity> + use<'w> {
+        let positions: Vec<usize> =
+            (0..).zip(self.schema.classes()).filter(|(_, name)| *name == class).map(|(at, _)| at).collect();
+        positions.into_iter().flat_map(|at| self.store.places_of_class(at)).filter_map(|place| self.store.entity(place))
+    }
+
+    /// The entities of a struct's [classes](NetVars::CLASSES), class by class.
+    pub fn entities_of<T: NetVars<On = OnEntity>>(&self) -> impl Iterator<Item = Entity> + use<'_, T> {
+        const { assert!(!T::CLASSES.is_empty(), "a struct's entities go by class: add `#[netvars(class = \"…\")]`") };
+        T::CLASSES.iter().flat_map(|class| self.entities_of_class(class))
     }
 
     /// Every player, by index.
@@ -162,6 +181,24 @@ impl World {
         match self.place(locator) {
             Some(place) if var.scope().admits(place, self.schema.layout()) => Ok((place, var)),
             place => Err(misplaced(var, place)),
+        }
+    }
+
+    /// Refuses a var that is only for other classes than that of what is at `place`.
+    #[inline(always)]
+    pub(crate) fn check_class(&self, place: Place, var: &Var) -> Result<(), VarError> {
+        if var.classes().is_empty() { Ok(()) } else { self.check_listed_class(place, var) }
+    }
+
+    #[inline(never)]
+    fn check_listed_class(&self, place: Place, var: &Var) -> Result<(), VarError> {
+        match self.store.entity(place).and_then(|entity| self.class(entity)) {
+            Some(class) if var.classes().iter().any(|allowed| allowed == class) => Ok(()),
+            class => {
+                let actual = class.map_or("an entity with no class".into(), |class| format!("a {class:?}"));
+                let cause = format!("it is only for the classes {:?}, so it cannot be on {actual}", var.classes());
+                Err(VarError::new(var.name(), VarErrorKind::WrongClass, cause))
+            }
         }
     }
 

@@ -7,6 +7,7 @@ use cityrp_wire::frame::{Creation, Place};
 use cityrp_wire::{BitStr, Bits};
 
 use super::row::{Cell, Row, heap_bytes};
+use crate::places::PlaceSet;
 use crate::{Entity, Var};
 
 /// About what an entry of `references` takes, with its share of the tree.
@@ -29,16 +30,23 @@ pub(crate) struct Store {
     rows: Vec<Row>,
     /// Referent, holder and slot.
     references: BTreeSet<(Place, Place, u16)>,
+    /// By class, from the first.
+    classes: Vec<PlaceSet>,
     /// Odd on a server and even on a client, so that one side's handles are stale on the other.
     next_generation: u32,
-    /// What the rows hold on the heap.
+    /// What the rows and the classes hold on the heap.
     cell_bytes: usize,
 }
 
 impl Store {
     pub(super) fn new(first_generation: u32) -> Self {
-        let mut store =
-            Self { rows: Vec::new(), references: BTreeSet::new(), next_generation: first_generation, cell_bytes: 0 };
+        let mut store = Self {
+            rows: Vec::new(),
+            references: BTreeSet::new(),
+            classes: Vec::new(),
+            next_generation: first_generation,
+            cell_bytes: 0,
+        };
         store.occupy(Creation { place: Place::GLOBALS, user_id: 0, class: 0 });
         store
     }
@@ -111,13 +119,29 @@ impl Store {
         let generation = self.next_generation;
         self.next_generation = generation.checked_add(2).unwrap_or(2 - generation % 2);
         self.rows[at] = Row::new(generation, creation);
+        self.index_class(creation.place, creation.class);
         Entity { index: creation.place.index().unwrap_or_default(), generation }
+    }
+
+    #[inline]
+    fn index_class(&mut self, place: Place, class: u16) {
+        let Some(at) = usize::from(class).checked_sub(1) else { return };
+        self.classes.resize_with(self.classes.len().max(at + 1), PlaceSet::default);
+        self.cell_bytes -= self.classes[at].heap_bytes();
+        self.classes[at].insert(place);
+        self.cell_bytes += self.classes[at].heap_bytes();
+    }
+
+    /// The places of the class at this position in the schema.
+    pub(crate) fn places_of_class(&self, position: usize) -> impl Iterator<Item = Place> {
+        self.classes.get(position).into_iter().flat_map(PlaceSet::iter)
     }
 
     /// Frees an occupied place and returns what was there.
     pub(super) fn vacate(&mut self, place: Place, vars: &[Var]) -> Row {
         let row = core::mem::take(self.row_mut(place));
         self.cell_bytes -= row.heap_bytes();
+        usize::from(row.class()).checked_sub(1).into_iter().for_each(|at| self.classes[at].remove(place));
         for (slot, referent) in row.references(vars) {
             self.references.remove(&(referent, place, slot));
         }
@@ -126,11 +150,16 @@ impl Store {
 
     /// Lets `rewrite` change any row, and then counts and indexes the values afresh.
     pub(super) fn rewrite(&mut self, vars: &[Var], mut rewrite: impl FnMut(Place, &mut Row)) {
-        (self.references, self.cell_bytes) = Default::default();
-        for (place, row) in (0..).map(Place).zip(&mut self.rows).filter(|(_, row)| !row.is_vacant()) {
-            rewrite(place, row);
-            self.cell_bytes += row.heap_bytes();
-            self.references.extend(row.references(vars).map(|(slot, referent)| (referent, place, slot)));
+        (self.references, self.classes, self.cell_bytes) = Default::default();
+        for place in (0..self.rows.len() as u32).map(Place) {
+            let row = &mut self.rows[place.0 as usize];
+            if !row.is_vacant() {
+                rewrite(place, row);
+                self.cell_bytes += row.heap_bytes();
+                self.references.extend(row.references(vars).map(|(slot, referent)| (referent, place, slot)));
+                let class = row.class();
+                self.index_class(place, class);
+            }
         }
     }
 

@@ -1,25 +1,25 @@
 //! Turning random bytes into a game, and playing it on the harness and the model at once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use arbitrary::{Result, Unstructured};
-use cityrp_net::harness::{Harness, Op};
+use cityrp_net::harness::{Harness, Link, Op};
 use cityrp_net::*;
 
 use super::checks::Watcher;
-use super::model::{GLOBALS, Kind, Model, On, Rule, Serial, Spec, VARS};
+use super::display::Display;
+use super::existence::{may_be_strangers, put};
+use super::model::{GLOBALS, Kind, On, Rule, Serial, Spec, VARS};
+use super::setup::{FIRST_USER_ID, Referee, Size, class_of, registry};
 
-pub const PLAYERS: u32 = 3;
-const LAST_INDEX: u32 = 6;
 const STRANGER: u32 = 1;
-/// Close to the wrap of the 8-bit UserIDs.
-pub const FIRST_USER_ID: u32 = 250;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     Plain,
-    /// The first player may see no secret. With `tampers`, secrets get other values or none.
+    /// The first player may see no secret, and is shown no *ghost*. With `tampers`, secrets get other values or none, and
+    /// the server never hears of the ghosts.
     Stranger {
         tampers: bool,
     },
@@ -29,104 +29,24 @@ pub struct Game {
     pub harness: Harness,
     pub referee: Referee,
     pub watchers: BTreeMap<Player, Watcher>,
+    pub size: Size,
     pub is_external: bool,
-    /// A manifest has been replaced, which may lose commands and drop values without a change event.
-    pub has_reloaded: bool,
-    mode: Mode,
+    pub mode: Mode,
+    pub ghosts: BTreeSet<Serial>,
+    pub last_number: u32,
+    /// What each aimed call was meant for.
+    pub aims: BTreeMap<u32, Serial>,
+    /// Those that the game has yet to answer.
+    pub requests: Vec<Notice>,
+    /// The server's own.
+    pub display: Display,
+    /// The time of each flush, by its number.
+    pub flushes: BTreeMap<u64, Duration>,
     is_padded: bool,
-    last_number: u32,
-    /// Events whose filter is asked at the next flush: subject, var and number.
-    whispers: Vec<(Serial, &'static str, u32)>,
-}
-
-/// The host: it answers from the model, and tells it of the claims that it lets through.
-#[derive(Default)]
-pub struct Referee {
-    pub model: Model,
-    pub serials: BTreeMap<Entity, Serial>,
-    /// The last claim that reached the host, for each player and var.
-    pub judged: BTreeMap<(Serial, &'static str), Option<u32>>,
-}
-
-pub fn spec_of(var: &Var) -> Option<&'static Spec> {
-    VARS.iter().find(|spec| spec.name == var.name())
-}
-
-/// The number in a value that is not a link.
-pub fn number(value: &Value) -> Option<u32> {
-    value.as_int().map(|number| number as u32).or_else(|| value.as_str()?.trim().parse().ok())
-}
-
-impl Referee {
-    fn access(&self, query: &Query<'_>) -> (Serial, Serial, &'static str) {
-        let subject = query.subject().map_or(GLOBALS, |entity| self.serials[&entity]);
-        (self.serials[&query.viewer().entity()], subject, spec_of(query.var()).unwrap().name)
-    }
-}
-
-impl Host for Referee {
-    fn may_see(&mut self, query: &Query<'_>) -> bool {
-        let small = query.value(query.var()).as_ref().and_then(number).map(|number| number % 8);
-        self.model.passes_filter(self.access(query), small)
-    }
-
-    fn omits(&mut self, query: &Query<'_>) -> bool {
-        self.model.audience.contains(&self.access(query))
-    }
-
-    fn judge(&mut self, claim: &Query<'_>) -> Verdict {
-        let ((player, _, name), value) = (self.access(claim), claim.value(claim.var()).as_ref().and_then(number));
-        self.judged.insert((player, name), value);
-        let (verdict, outcome) = match value {
-            Some(value) if value % 8 == 6 => return Verdict::Refuse("six".into()),
-            Some(value) if value % 8 == 5 => (Verdict::Rewrite((value - 1).into()), Some(value - 1)),
-            _ => (Verdict::Accept, value),
-        };
-        self.model.set(player, name, outcome);
-        verdict
-    }
-}
-
-fn registry(is_external: bool, is_padded: bool, fickle_is_secret: bool) -> Registry {
-    let mut registry = Registry::new();
-    registry.layout(Layout::new(PLAYERS, 3).unwrap().with_user_id_bits(8).unwrap()).class("even").class("odd");
-    registry.lifecycle(if is_external { Lifecycle::External } else { Lifecycle::Managed });
-    registry.var("e.serial").uinteger(16);
-    registry.var("p.command").player().uinteger(32).no_sync().client_owned();
-    if is_padded {
-        registry.class("also").var("a.padding").bool();
-    }
-    for spec in VARS {
-        let var = registry.var(spec.name).scope(match (spec.on, spec.rule) {
-            (On::Globals, _) => Scope::Global,
-            (On::Entity, _) => Scope::Entity,
-            (On::Player, Rule::Owner) => Scope::LocalPlayer,
-            (On::Player, _) => Scope::Player,
-        });
-        let var = match spec.rule {
-            Rule::InRange if spec.name == "e.heard" => var.pas(),
-            Rule::InRange => var.pvs(),
-            Rule::Omit => var.omit(),
-            Rule::Filter => var.filter(),
-            Rule::Fickle if fickle_is_secret => var.filter(),
-            Rule::Police => var.group("police"),
-            Rule::Nobody => var.server_only(),
-            Rule::Everyone | Rule::Owner | Rule::Fickle => var,
-        };
-        let var = match spec.kind {
-            Kind::Number => var.uinteger(if is_padded && spec.name == "e.seen" { 24 } else { 20 }),
-            Kind::Text => var.bounded_string(100),
-            Kind::EntityLink => var.entity_ref(),
-            Kind::PlayerLink => var.player_ref(),
-            Kind::Claimed => var.uinteger(20).client_owned(),
-            Kind::Predicted => var.uinteger(20).predictable(),
-            Kind::Event => var.uint64().no_sync(),
-        };
-        if spec.name.ends_with(".slow") {
-            var.debounce(0.05).debounce_ceiling(0.2);
-        }
-    }
-    registry
+    /// The events since the last flush, which decides who gets them: subject, var and number.
+    events: Vec<(Serial, &'static Spec, u32)>,
+    /// Viewer and subject, for the entities that have gone since then.
+    witnesses: BTreeSet<(Serial, Serial)>,
 }
 
 pub fn play_against_the_model(bytes: &[u8]) {
@@ -141,54 +61,93 @@ pub fn play_against_the_model(bytes: &[u8]) {
 impl Game {
     pub fn new(u: &mut Unstructured<'_>, mode: Mode) -> Self {
         let [is_external, small_messages, slow_resync, shared_budget, short_backlog] = u.arbitrary().unwrap();
+        let size = Size::choose(u).unwrap();
         let pick = |is_small: bool, small: usize| if is_small { small } else { 1 << 20 };
+        let least_resync = if size.populated == 0 { 1 } else { 200 };
         let config = ServerConfig::default()
             .split_bytes(pick(small_messages, 40))
-            .resync_bytes_per_player(pick(slow_resync, 1))
-            .resync_bytes_per_flush(pick(shared_budget && mode == Mode::Plain, 1))
+            .resync_bytes_per_player(pick(slow_resync, least_resync))
+            .resync_bytes_per_flush(pick(
+                shared_budget && mode == Mode::Plain,
+                least_resync * (1 + size.clients as usize),
+            ))
             .backlog_bytes(pick(short_backlog, 10))
             .backlog_event_bytes(200);
-        let mut harness = Harness::with_config(registry(is_external, false, false), config).unwrap();
+        let mut harness = Harness::with_config(registry(size, is_external, false, false), config).unwrap();
         harness.record(mode != Mode::Plain);
+        let (referee, watchers, ghosts, aims, requests, display, flushes, events, witnesses) = Default::default();
+        let (last_number, is_padded) = (0, false);
         let mut game = Self {
             harness,
-            referee: Referee::default(),
-            watchers: BTreeMap::new(),
+            referee,
+            watchers,
+            size,
             is_external,
-            has_reloaded: false,
             mode,
-            is_padded: false,
-            last_number: 0,
-            whispers: Vec::new(),
+            ghosts,
+            last_number,
+            aims,
+            requests,
+            display,
+            flushes,
+            is_padded,
+            events,
+            witnesses,
         };
-        game.toggle(u, STRANGER).unwrap();
+        game.add(STRANGER, false, Some(u)).unwrap();
+        game.referee.model.stranger = (mode != Mode::Plain).then_some(game.referee.model.last_serial);
+        game.populate();
         game
     }
 
+    /// It takes no bytes from the game's own.
+    fn populate(&mut self) {
+        for index in STRANGER + 1..=self.size.populated {
+            let bytes = (u64::from(index) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).to_be_bytes().repeat(8);
+            let u = &mut Unstructured::new(&bytes);
+            self.add(index, index % 3 == 0, (index <= self.size.clients).then_some(&mut Unstructured::new(&bytes)))
+                .unwrap();
+            self.set(u, index).unwrap();
+            self.change_existence(u, self.harness.server.player(STRANGER), index).unwrap();
+        }
+    }
+
     pub fn step(&mut self, u: &mut Unstructured<'_>) -> Result<()> {
-        let (index, slot) = (u.int_in_range(0..=LAST_INDEX)?, u.int_in_range(1..=PLAYERS)?);
-        let player = self.harness.server.player(slot);
-        match (u.int_in_range(0..=99)?, player) {
-            (0..12, _) => self.toggle(u, index)?,
-            (12..48, _) => self.set(u, index)?,
-            (48..57, _) => self.choose_audience(u, index)?,
-            (57..62, Some(_)) => self.set_sight(slot, index, u.arbitrary()?),
-            // Secrets do slow down those who may see them, and so shift the timing of their claims.
-            (62..69, Some(player)) if self.mode == Mode::Plain || slot == STRANGER => {
-                self.write_as_client(u, player)?
-            }
-            (69..72, Some(_)) => self.apply(Op::Stall { slot, stalled: u.arbitrary()? }),
-            (72..74, Some(_)) => self.apply(Op::Latency { slot, messages: latency(u)?, snapshots: latency(u)? }),
-            (74, Some(player)) => {
+        let (index, choice) = (self.size.index(u)?, usize::from(u.arbitrary::<u8>()?));
+        let player = self.watchers.keys().copied().nth(choice % self.watchers.len().max(1));
+        // Secrets do slow down those who may see them, and so shift the timing of what they send.
+        let sender = player.filter(|player| self.mode == Mode::Plain || player.index() == STRANGER);
+        match (u.int_in_range(0..=127)?, player, sender) {
+            (0..12, ..) => self.toggle(u, index)?,
+            (12..48, ..) => self.set(u, index)?,
+            (48..55, ..) => self.choose_audience(u, index)?,
+            (55..59, Some(player), _) => self.set_sight(player.index(), index, u.arbitrary()?),
+            (59..75, ..) => self.change_existence(u, player, index)?,
+            (75..88, _, Some(sender)) => self.write_as_client(u, sender, index)?,
+            (88..91, Some(player), _) => self.apply(Op::Stall { slot: player.index(), stalled: u.arbitrary()? }),
+            (91..93, Some(player), _) => self.change_link(u, Some(player))?,
+            (93, Some(player), _) => {
                 let client = self.harness.client_mut(player);
                 if let Some(entity) = client.entity(index) {
                     client.request_resync(entity).unwrap();
                 }
             }
-            (75, Some(player)) => self.harness.server.settle(player, "p.money").unwrap(),
-            (76, _) if u.arbitrary()? => self.reload(u.arbitrary()?, u.arbitrary()?),
-            (77, _) if u.ratio(1, 4)? => self.change_world(),
-            (78, _) if self.mode == Mode::Plain => self.check_when_quiet(),
+            (94, ..) => self
+                .harness
+                .server
+                .entity(index)
+                .into_iter()
+                .for_each(|it| self.harness.server.settle_on(it, "e.fuel").unwrap()),
+            (95, Some(player), _) => self.harness.server.settle(player, "p.money").unwrap(),
+            (96..99, ..) => self.answer(u.arbitrary()?),
+            (99, ..) if u.ratio(3, 4)? => self.reload(u.arbitrary()?, u.arbitrary()?),
+            (100, ..) if u.ratio(1, 3)? => self.change_world(),
+            (101, _, Some(sender)) if u.ratio(1, 3)? => {
+                self.check_at_any_time();
+                self.harness.restart(sender);
+                self.watchers.get_mut(&sender).unwrap().start_over(true);
+            }
+            (102, ..) if self.mode == Mode::Plain => self.check_when_quiet(),
             _ => self.tick(Duration::from_millis(u.int_in_range(0..=40)?)),
         }
         Ok(())
@@ -198,49 +157,128 @@ impl Game {
         self.harness.apply(&op).unwrap();
     }
 
-    pub fn tick(&mut self, elapsed: Duration) {
-        for (subject, name, number) in self.whispers.drain(..) {
-            for watcher in self.watchers.values_mut().filter(|watcher| watcher.candidate_events.contains(&number)) {
-                if self.referee.model.audience.contains(&(watcher.serial, subject, name)) {
-                    watcher.expected_events.insert(number);
-                }
+    pub fn apply_on(&mut self, subject: Serial, op: Op) {
+        if !self.is_left_out(subject) {
+            self.apply(op);
+        }
+    }
+
+    fn viewers(&self) -> Vec<Serial> {
+        self.watchers.values().map(|watcher| watcher.serial).collect()
+    }
+
+    /// What the next flush, or a close, will decide.
+    fn foresee(&mut self) {
+        let (viewers, model) = (self.viewers(), &mut self.referee.model);
+        model.live.clone().into_values().for_each(|subject| model.look_at(subject, &viewers));
+        for (subject, var, number) in self.events.drain(..) {
+            for watcher in self.watchers.values_mut() {
+                let viewer = watcher.serial;
+                let exists = if model.is_live(subject) {
+                    model.exists_for(viewer, subject)
+                } else {
+                    self.witnesses.contains(&(viewer, subject))
+                };
+                let is_allowed =
+                    exists && (var.rule != Rule::Filter || model.audience.contains(&(viewer, subject, var.name)));
+                watcher.decide_event(number, is_allowed);
             }
         }
+    }
+
+    pub fn tick(&mut self, elapsed: Duration) {
+        self.foresee();
         self.harness.tick_with(elapsed, &mut self.referee).unwrap();
+        self.flushes.insert(self.harness.server.tick().number(), self.harness.now());
         self.check_at_any_time();
     }
 
     /// Adds an entity or player at `index`, or removes the one that is there.
     fn toggle(&mut self, u: &mut Unstructured<'_>, index: u32) -> Result<()> {
-        let is_player = (1..=PLAYERS).contains(&index);
-        if self.referee.model.live.contains_key(&index) {
+        let [is_replaced, is_hidden, is_kicked] = [u.arbitrary()?, u.ratio(1, 3)?, u.ratio(1, 4)?];
+        if let Some(&subject) = self.referee.model.live.get(&index) {
             if index == STRANGER && self.mode != Mode::Plain {
                 return Ok(());
             }
             self.check_at_any_time();
+            if let Some(&player) = self.watchers.keys().find(|player| player.index() == index)
+                && is_kicked
+                && self.mode == Mode::Plain
+            {
+                self.kick(player);
+            }
+            let (viewers, model) = (self.viewers(), &mut self.referee.model);
+            model.look_at(subject, &viewers);
+            self.witnesses
+                .extend(viewers.iter().map(|&viewer| (viewer, subject)).filter(|it| model.exists_for(it.0, it.1)));
+            model.despawn(index);
             self.watchers.retain(|player, _| player.index() != index);
-            self.apply(if is_player { Op::Leave { slot: index } } else { Op::Despawn { entity: index } });
-            self.referee.model.despawn(index);
-            // The slot is often taken again within the tick.
-            if u.arbitrary()? {
+            self.apply_on(
+                subject,
+                if self.size.is_player(index) { Op::Leave { slot: index } } else { Op::Despawn { entity: index } },
+            );
+            // The index is often taken again within the tick.
+            if !is_replaced {
                 return Ok(());
             }
         }
+        self.add(index, is_hidden, Some(u))
+    }
+
+    /// What came before a kick arrives before it. The tick ends first, as a close knows only the grid of the last.
+    fn kick(&mut self, player: Player) {
+        self.tick(Duration::ZERO);
+        self.emit(VARS.iter().find(|var| var.name == "g.news").unwrap(), None, GLOBALS);
+        self.harness.server.close(player, Goodbye::new(GoodbyeReason::Other, "kicked")).unwrap();
+        self.harness.set_stalled(player, false);
+        assert!((0..200).any(|_| {
+            self.tick(Duration::from_millis(25));
+            self.harness.client(player).is_closed()
+        }));
+        self.check_nothing_is_lost(player);
+    }
+
+    /// A player gets a client if there are bytes to choose one from.
+    fn add(&mut self, index: u32, is_hidden: bool, u: Option<&mut Unstructured<'_>>) -> Result<()> {
         let serial = self.referee.model.spawn(index);
-        let entity = if is_player {
+        let is_ghost = is_hidden && self.mode != Mode::Plain && serial % 3 != 0;
+        put(&mut self.ghosts, serial, is_ghost);
+        put(&mut self.referee.model.hidden, serial, is_hidden);
+        put(&mut self.referee.model.players, serial, self.size.is_player(index));
+        if self.is_left_out(serial) {
+            return Ok(());
+        }
+        let entity = if self.size.is_player(index) {
             let player = self.harness.server.join_at(index, FIRST_USER_ID + serial).unwrap();
-            let local = if u.arbitrary()? { self.harness.server.schema().clone() } else { Schema::default() };
-            self.harness.set_latency(None, latency(u)?, latency(u)?);
-            self.harness
-                .seat(player, Client::with_config(local, ClientConfig::default().report_all_changes(true)))
-                .unwrap();
-            self.watchers.insert(player, Watcher::new(serial));
+            u.filter(|_| !is_ghost).map(|u| self.connect(u, player, serial)).transpose()?;
             player.entity()
         } else {
             self.harness.server.spawn_at(index, Some(class_of(serial))).unwrap()
         };
         self.referee.serials.insert(entity, serial);
+        self.harness.server.set_hidden(entity, is_hidden).unwrap();
         self.harness.server.set(entity, "e.serial", Value::from(serial)).unwrap();
+        Ok(())
+    }
+
+    /// Its features are any set, so the client that offers none is always among them.
+    fn connect(&mut self, u: &mut Unstructured<'_>, player: Player, serial: Serial) -> Result<()> {
+        let local = if u.arbitrary()? { self.harness.server.schema().clone() } else { Schema::default() };
+        let features = Features::known(u.arbitrary::<u8>()?.into());
+        self.change_link(u, None)?;
+        let config = ClientConfig::default().report_all_changes(true).features(features);
+        self.harness.seat(player, Client::with_config(local, config)).unwrap();
+        self.watchers.insert(player, Watcher::new(serial, features));
+        Ok(())
+    }
+
+    fn change_link(&mut self, u: &mut Unstructured<'_>, player: Option<Player>) -> Result<()> {
+        let (messages, snapshots, seed) = (latency(u)?, latency(u)?, u.arbitrary::<u8>()?);
+        let bad = Link::default().jitter(Duration::from_millis(30)).loss(0.2).duplication(0.2).reordering(0.2);
+        let link =
+            if seed % 4 == 0 { bad.resend_time(Duration::from_millis(50)).seed(seed.into()) } else { Link::default() };
+        self.harness.set_link(player, link);
+        self.harness.set_latency(player, messages, snapshots);
         Ok(())
     }
 
@@ -249,7 +287,7 @@ impl Game {
         let var = u.choose(VARS)?;
         Ok(match var.on {
             On::Globals => Some((var, None, GLOBALS)),
-            On::Player if !(1..=PLAYERS).contains(&index) => None,
+            On::Player if !self.size.is_player(index) => None,
             _ => self.referee.model.live.get(&index).map(|&serial| (var, Some(index), serial)),
         })
     }
@@ -257,10 +295,11 @@ impl Game {
     fn set(&mut self, u: &mut Unstructured<'_>, index: u32) -> Result<()> {
         let Some((var, entity, subject)) = self.pick_var(u, index)? else { return Ok(()) };
         let (mut small, is_clear, is_dropped) = (u.int_in_range(0..=7)?, u.ratio(1, 5)?, u.arbitrary::<bool>()?);
-        self.last_number += 1;
-        let is_strangers_own = var.rule == Rule::Owner && index == STRANGER;
+        let is_strangers_own =
+            var.rule == Rule::Owner && (index == STRANGER || (var.on == On::Entity && may_be_strangers(subject)));
         if self.mode == (Mode::Stranger { tampers: true }) && var.is_secret() && !is_strangers_own {
             if is_dropped {
+                self.last_number += u32::from(var.kind == Kind::Event);
                 return Ok(());
             }
             small = (small + 3) % 8;
@@ -271,35 +310,38 @@ impl Game {
                 return Ok(());
             }
             _ if is_clear => (Value::Nil, None),
-            Kind::EntityLink | Kind::PlayerLink => {
-                let to = if var.kind == Kind::PlayerLink { small % PLAYERS + 1 } else { small };
+            Kind::EntityLink | Kind::PlayerLink | Kind::ClaimedLink | Kind::Pointing => {
+                let to = self.size.target(small, var.kind == Kind::PlayerLink);
                 let Some(&target) = self.referee.model.live.get(&to) else { return Ok(()) };
-                (to.into(), Some(target))
+                // A set opens a debounce window, and a clear of nothing does not: those would be two different games.
+                if var.name.ends_with(".slow") && self.ghosts.contains(&target) {
+                    return Ok(());
+                }
+                (if self.is_left_out(target) { Value::Nil } else { to.into() }, Some(target))
             }
             Kind::Text => {
                 (format!("{:1$}", subject * 8 + small, 12 * small as usize).into(), Some(subject * 8 + small))
             }
             _ => ((subject * 8 + small).into(), Some(subject * 8 + small)),
         };
-        self.apply(Op::Set { entity, vars: vec![(var.name.into(), value)] });
+        self.apply_on(subject, Op::Set { entity, vars: vec![(var.name.into(), value)] });
         self.referee.model.set(subject, var.name, number);
         Ok(())
     }
 
     fn emit(&mut self, var: &'static Spec, entity: Option<u32>, subject: Serial) {
+        self.last_number += 1;
         let number = self.last_number;
         let value = u64::from(number) << 32 | u64::from(subject * 8);
-        self.apply(Op::Set { entity, vars: vec![(var.name.into(), value.into())] });
+        self.apply_on(subject, Op::Set { entity, vars: vec![(var.name.into(), value.into())] });
         for (&player, watcher) in &mut self.watchers {
             if var.rule == Rule::InRange && self.referee.model.out_of_range.contains(&(watcher.serial, subject)) {
-                watcher.forbidden_events.insert(number);
+                watcher.decide_event(number, false);
             } else if self.harness.server.connection(player).unwrap().is_ready {
-                let events =
-                    if var.rule == Rule::Filter { &mut watcher.candidate_events } else { &mut watcher.expected_events };
-                events.insert(number);
+                watcher.candidate_events.insert(number);
             }
         }
-        self.whispers.extend((var.rule == Rule::Filter).then_some((subject, var.name, number)));
+        self.events.push((subject, var, number));
     }
 
     fn choose_audience(&mut self, u: &mut Unstructured<'_>, index: u32) -> Result<()> {
@@ -309,67 +351,48 @@ impl Game {
         let (Some((var, entity, subject)), chosen) = (picked, u.arbitrary::<u8>()?) else { return Ok(()) };
         let model = &mut self.referee.model;
         let mut slots = Vec::new();
-        for (player, &Watcher { serial, .. }) in &self.watchers {
-            let is_barred = player.index() == STRANGER && self.mode != Mode::Plain && var.is_secret();
-            let is_in = chosen >> player.index() & 1 == 1 && !is_barred;
+        for (position, (player, &Watcher { serial, .. })) in self.watchers.iter().enumerate() {
+            let is_in = chosen >> (position % 8) & 1 == 1 && !(model.stranger == Some(serial) && var.is_secret());
             slots.extend(is_in.then_some(player.index()));
             if var.rule == Rule::Police {
-                model.police.remove(&serial);
-                model.police.extend(is_in.then_some(serial));
+                put(&mut model.police, serial, is_in);
                 model.ever_police.extend(&model.police);
             } else {
-                model.audience.remove(&(serial, subject, var.name));
-                model.audience.extend(is_in.then_some((serial, subject, var.name)));
+                put(&mut model.audience, (serial, subject, var.name), is_in);
                 model.ever_in_audience.extend(is_in.then_some((serial, subject, var.name)));
             }
         }
-        self.apply(Op::Audience { entity, var: var.name.into(), slots });
+        match var.rule {
+            Rule::Police => self.apply(Op::Audience { entity: None, var: "g.police".into(), slots }),
+            _ => self.apply_on(subject, Op::Audience { entity, var: var.name.into(), slots }),
+        }
         Ok(())
     }
 
     fn set_sight(&mut self, slot: u32, entity: u32, visible: bool) {
         let model = &mut self.referee.model;
         let Some(pair) = model.live.get(&entity).map(|&subject| (model.live[&slot], subject)) else { return };
-        model.out_of_range.remove(&pair);
-        model.out_of_range.extend((!visible).then_some(pair));
-        self.apply(Op::Sight { slot, entity, visible });
-    }
-
-    fn write_as_client(&mut self, u: &mut Unstructured<'_>, player: Player) -> Result<()> {
-        let (watcher, client) = (self.watchers.get_mut(&player).unwrap(), self.harness.client_mut(player));
-        let name = *u.choose(&["p.typing.slow", "p.mood.slow", "p.money", "p.command"])?;
-        let value = Some(watcher.serial * 8 + u.int_in_range(0..=8)?).filter(|&value| value < watcher.serial * 8 + 8);
-        if name == "p.command" {
-            self.last_number += 1;
-            watcher.commands_in_flight.push_back(self.last_number);
-            client.command(name, Value::from(self.last_number)).unwrap();
-        } else {
-            let outcome = client.set(name, Value::from(value)).unwrap();
-            self.referee.model.history.extend(value.map(|value| (watcher.serial, name, value)));
-            if name != "p.money" && (client.is_unsettled(name) || outcome.deferred()) {
-                watcher.last_claims.insert(name, value);
-            }
-        }
-        Ok(())
+        put(&mut model.out_of_range, pair, !visible);
+        self.apply_on(pair.1, Op::Sight { slot, entity, visible });
     }
 
     fn reload(&mut self, moves_ids: bool, fickle_is_secret: bool) {
         self.is_padded ^= moves_ids;
-        (self.referee.model.fickle_is_secret, self.has_reloaded) = (fickle_is_secret, self.has_reloaded || moves_ids);
-        let dropped = self.harness.reload(registry(self.is_external, self.is_padded, fickle_is_secret)).unwrap();
+        self.referee.model.fickle_is_secret = fickle_is_secret;
+        let dropped =
+            self.harness.reload(registry(self.size, self.is_external, self.is_padded, fickle_is_secret)).unwrap();
         assert!(dropped.is_empty(), "{dropped:?}");
     }
 
     fn change_world(&mut self) {
-        let (server, model) = (&mut self.harness.server, &mut self.referee.model);
+        let server = &mut self.harness.server;
         server.change_world(server.session().next_world()).unwrap();
-        model.live.retain(|index, _| (1..=PLAYERS).contains(index));
-        (model.values, model.police, model.out_of_range, self.whispers) = Default::default();
-        for (&player, watcher) in &mut self.watchers {
-            server.set(player, "e.serial", Value::from(watcher.serial)).unwrap();
-            (watcher.expected_events, watcher.has_changed_world) = (Default::default(), true);
+        self.referee.model.change_world();
+        self.events.clear();
+        for player in server.players().collect::<Vec<_>>() {
+            server.set(player, "e.serial", Value::from(self.referee.serials[&player.entity()])).unwrap();
         }
-        self.has_reloaded = true;
+        self.watchers.values_mut().for_each(|watcher| watcher.start_over(false));
     }
 
     /// Runs on for a fixed time, since how long it takes to go quiet does depend on secrets.
@@ -378,10 +401,6 @@ impl Game {
         (0..30).for_each(|_| self.tick(Duration::from_millis(50)));
         self.harness.take_received(self.harness.server.player(STRANGER).unwrap())
     }
-}
-
-pub fn class_of(serial: Serial) -> &'static str {
-    ["even", "odd"][serial as usize % 2]
 }
 
 fn latency(u: &mut Unstructured<'_>) -> Result<Duration> {

@@ -1,8 +1,12 @@
-//! Random games against a plain model. `CITYRP_SEEDS=100000` runs more of them than the default.
+//! Random games against a plain model. `CITYRP_SEEDS` says how many, and `CITYRP_FIRST_SEED` from which.
 
+mod calls;
 mod checks;
+mod display;
+mod existence;
 mod game;
 mod model;
+mod setup;
 
 use std::panic::catch_unwind;
 
@@ -10,15 +14,18 @@ use arbitrary::Unstructured;
 use game::{Game, Mode};
 
 fn for_each_seed(default_count: u64, test: fn(&[u8])) {
-    let count = std::env::var("CITYRP_SEEDS").map_or(default_count, |count| count.parse().unwrap());
+    let setting = |name, default| std::env::var(name).map_or(default, |number| number.parse().unwrap());
+    let first_seed = setting("CITYRP_FIRST_SEED", 0);
+    let end = first_seed + setting("CITYRP_SEEDS", default_count);
     let run = |seed| {
-        let mut bytes = vec![0; 1200];
+        let mut bytes = vec![0; 1800];
         fastrand::Rng::with_seed(seed).fill(&mut bytes);
         assert!(catch_unwind(|| test(&bytes)).is_ok(), "seed {seed}");
     };
     let threads = std::thread::available_parallelism().unwrap().get();
     std::thread::scope(|scope| {
-        (0..threads as u64).for_each(|first| _ = scope.spawn(move || (first..count).step_by(threads).for_each(run)));
+        (first_seed..first_seed + threads as u64)
+            .for_each(|first| _ = scope.spawn(move || (first..end).step_by(threads).for_each(run)));
     });
 }
 
@@ -28,7 +35,7 @@ fn every_client_ends_with_what_is_due_to_it_and_no_secret() {
 }
 
 #[test]
-fn a_stranger_gets_the_same_bytes_whatever_the_secrets_are() {
+fn a_stranger_gets_the_same_bytes_whatever_the_secrets_and_hidden_entities_are() {
     for_each_seed(150, |bytes| {
         let received = |tampers| {
             let mut u = Unstructured::new(bytes);

@@ -22,6 +22,8 @@ pub enum Rule {
     Omit,
     /// Those in its audience, unless the small part of the value is 7.
     Filter,
+    /// A filter that reads the viewer's `p.rank`, and is never invalidated.
+    Ranked,
     Police,
     Owner,
     Nobody,
@@ -36,8 +38,11 @@ pub enum Kind {
     EntityLink,
     PlayerLink,
     Claimed,
+    ClaimedLink,
     Predicted,
     Event,
+    /// An event whose value is an entity.
+    Pointing,
 }
 
 #[derive(Debug)]
@@ -75,6 +80,13 @@ pub const VARS: &[Spec] = &[
     spec("e.sound", On::Entity, Rule::InRange, Kind::Event),
     spec("e.shout", On::Entity, Rule::Everyone, Kind::Event),
     spec("e.whisper", On::Entity, Rule::Filter, Kind::Event),
+    spec("e.ranked", On::Entity, Rule::Ranked, Kind::Number),
+    spec("e.link.open", On::Entity, Rule::Everyone, Kind::EntityLink),
+    spec("e.points", On::Entity, Rule::Everyone, Kind::Pointing),
+    spec("e.fuel", On::Entity, Rule::Owner, Kind::Predicted),
+    spec("e.paint.slow", On::Entity, Rule::InRange, Kind::Claimed),
+    spec("p.rank", On::Player, Rule::Everyone, Kind::Number),
+    spec("p.target.slow", On::Player, Rule::Everyone, Kind::ClaimedLink),
     spec("p.money", On::Player, Rule::Owner, Kind::Predicted),
     spec("p.typing.slow", On::Player, Rule::InRange, Kind::Claimed),
     spec("p.mood.slow", On::Player, Rule::Omit, Kind::Claimed),
@@ -82,11 +94,15 @@ pub const VARS: &[Spec] = &[
 
 impl Spec {
     pub fn is_link(&self) -> bool {
-        matches!(self.kind, Kind::EntityLink | Kind::PlayerLink)
+        matches!(self.kind, Kind::EntityLink | Kind::PlayerLink | Kind::ClaimedLink)
+    }
+
+    pub fn is_event(&self) -> bool {
+        matches!(self.kind, Kind::Event | Kind::Pointing)
     }
 
     pub fn is_secret(&self) -> bool {
-        matches!(self.rule, Rule::Filter | Rule::Police | Rule::Owner | Rule::Nobody)
+        matches!(self.rule, Rule::Filter | Rule::Ranked | Rule::Police | Rule::Owner | Rule::Nobody)
     }
 }
 
@@ -115,6 +131,21 @@ pub struct Model {
     /// Viewer and subject.
     pub out_of_range: BTreeSet<(Serial, Serial)>,
     pub fickle_is_secret: bool,
+    /// The player who passes no filter, if there is one.
+    pub stranger: Option<Serial>,
+    pub players: BTreeSet<Serial>,
+    pub hidden: BTreeSet<Serial>,
+    /// Viewer and subject, as in the next four.
+    pub shown: BTreeSet<(Serial, Serial)>,
+    pub near: BTreeSet<(Serial, Serial)>,
+    pub ever_owned: BTreeSet<(Serial, Serial)>,
+    pub ever_existed: BTreeSet<(Serial, Serial)>,
+    pub ever_lacked: BTreeSet<(Serial, Serial)>,
+    pub shown_to_police: BTreeSet<Serial>,
+    pub owners: BTreeMap<Serial, Serial>,
+    pub positions: BTreeMap<Serial, [i32; 2]>,
+    /// Each with its radius and its leaving radius.
+    pub viewpoints: BTreeMap<Serial, ([i32; 2], i32, i32)>,
 }
 
 impl Model {
@@ -124,8 +155,52 @@ impl Model {
         self.last_serial
     }
 
+    pub fn is_live(&self, serial: Serial) -> bool {
+        serial == GLOBALS || self.live.values().any(|&live| live == serial)
+    }
+
+    pub fn owns(&self, viewer: Serial, subject: Serial) -> bool {
+        viewer == subject || self.owners.get(&subject) == Some(&viewer)
+    }
+
+    pub fn exists_for(&self, viewer: Serial, subject: Serial) -> bool {
+        !self.hidden.contains(&subject)
+            || self.owns(viewer, subject)
+            || self.shown.contains(&(viewer, subject))
+            || self.near.contains(&(viewer, subject))
+            || (self.police.contains(&viewer) && self.shown_to_police.contains(&subject))
+    }
+
+    /// Decides for one entity what a flush decides for all.
+    pub fn look_at(&mut self, subject: Serial, viewers: &[Serial]) {
+        for &viewer in viewers {
+            let was_near = self.near.remove(&(viewer, subject));
+            if let Some((&([x, y], radius, leaving), [u, v])) =
+                self.viewpoints.get(&viewer).zip(self.positions.get(&subject))
+                && (x - u).pow(2) + (y - v).pow(2) <= if was_near { leaving } else { radius }.pow(2)
+            {
+                self.near.insert((viewer, subject));
+            }
+            match self.exists_for(viewer, subject) {
+                true => self.ever_existed.insert((viewer, subject)),
+                false => self.ever_lacked.insert((viewer, subject)),
+            };
+        }
+    }
+
+    pub fn has_rank(&self, viewer: Serial) -> bool {
+        self.stranger != Some(viewer) && self.values.get(&(viewer, "p.rank")).is_some_and(|rank| rank % 8 < 4)
+    }
+
+    pub fn change_world(&mut self) {
+        self.live.retain(|_, serial| self.players.contains(serial));
+        (self.values, self.police, self.out_of_range, self.shown, self.near) = Default::default();
+        (self.shown_to_police, self.owners, self.positions, self.viewpoints) = Default::default();
+    }
+
     pub fn despawn(&mut self, index: u32) {
         let serial = self.live.remove(&index).unwrap();
+        self.owners.retain(|_, owner| *owner != serial);
         let is_link = |name: &str| VARS.iter().any(|var| var.name == name && var.is_link());
         self.values.retain(|&(subject, name), value| subject != serial && !(is_link(name) && *value == serial));
     }
@@ -145,7 +220,8 @@ impl Model {
     pub fn due(&self, viewer: Serial, subject: Serial, var: &Spec) -> Due {
         let (value, access) = (self.values.get(&(subject, var.name)).copied(), (viewer, subject, var.name));
         let small = value.filter(|_| !var.is_link()).map(|value| value % 8);
-        let is_own_claim = var.kind == Kind::Claimed && viewer == subject;
+        let value = value.filter(|&target| !var.is_link() || self.exists_for(viewer, target));
+        let is_own_claim = var.kind == Kind::Claimed && self.owns(viewer, subject);
         let may_see = match var.rule {
             _ if is_own_claim => true,
             Rule::InRange if self.out_of_range.contains(&(viewer, subject)) => return Due::PerhapsOlder,
@@ -154,7 +230,8 @@ impl Model {
             Rule::Fickle if !self.fickle_is_secret => true,
             Rule::Filter | Rule::Fickle => self.passes_filter(access, small),
             Rule::Police => self.police.contains(&viewer),
-            Rule::Owner => viewer == subject,
+            Rule::Ranked => self.has_rank(viewer),
+            Rule::Owner => self.owns(viewer, subject),
             Rule::Nobody => false,
         };
         Due::Exactly(value.filter(|_| may_see))
@@ -162,9 +239,10 @@ impl Model {
 
     pub fn could_ever_see(&self, viewer: Serial, subject: Serial, var: &Spec) -> bool {
         match var.rule {
+            _ if subject != GLOBALS && subject != viewer && !self.ever_existed.contains(&(viewer, subject)) => false,
             Rule::Filter => self.ever_in_audience.contains(&(viewer, subject, var.name)),
             Rule::Police => self.ever_police.contains(&viewer),
-            Rule::Owner => viewer == subject,
+            Rule::Owner => viewer == subject || self.ever_owned.contains(&(viewer, subject)),
             Rule::Nobody => false,
             _ => true,
         }

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::out::golomb_field;
-use super::{Fields, Format, FrameError, Item, Kind, Message, Out, Place, ToClient};
+use super::{Features, Fields, Format, FrameError, Item, Kind, Message, Out, Place, ToClient};
 use crate::{BitStr, DecodeError, Fault, limits};
 
 /// Places and var ids ascend, and travel as gaps in exp-Golomb code of this order.
@@ -21,6 +21,14 @@ pub struct Creation {
     pub place: Place,
     pub user_id: u32,
     pub class: u16,
+}
+
+/// An entity that goes. Under `calls`, the client is told whether it has only gone out of view.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Removal {
+    pub place: Place,
+    pub is_out_of_view: Option<bool>,
 }
 
 /// A group of a Batch, encoded once for all who are owed it. Its bits are in the [`Fragments`] that made it.
@@ -85,7 +93,7 @@ impl Fragments {
 #[derive(Clone, Copy, Debug, Default)]
 #[allow(missing_docs)]
 pub struct Batch<'a> {
-    pub removals: &'a [Place],
+    pub removals: &'a [Removal],
     pub creations: &'a [Creation],
     pub clears: &'a [Fragment],
     pub sets: &'a [Fragment],
@@ -172,7 +180,14 @@ impl Batch<'_> {
     }
 
     fn write_entities(&mut self, format: &Format, message: &mut Filling<'_>) {
-        message.list(&mut self.removals, |&place| (place, GAP_BITS), |out, (gap, bits), _| out.long(gap, bits));
+        message.list(
+            &mut self.removals,
+            |removal| (removal.place, GAP_BITS + 1),
+            |out, (gap, bits), removal| {
+                out.long(gap, bits);
+                removal.is_out_of_view.into_iter().for_each(|flag| out.flag(flag));
+            },
+        );
         message.list(
             &mut self.creations,
             |creation| (creation.place, HEAD_BITS),
@@ -194,8 +209,9 @@ pub(super) fn read<'a>(
 ) -> Result<ToClient<'a>, FrameError> {
     let last = fields.flag("last")?;
     if fields.flag("has rare")? {
-        read_places(format, fields, "removal", Place::entity(0), |_, place| {
-            items.push(Item::Remove(place));
+        read_places(format, fields, "removal", Place::entity(0), |fields, place| {
+            let is_out_of_view = format.features.contains(Features::CALLS) && fields.flag("out of view")?;
+            items.push(if is_out_of_view { Item::Hide(place) } else { Item::Remove(place) });
             Ok(())
         })?;
         read_places(format, fields, "creation", Place::entity(0), |fields, place| {

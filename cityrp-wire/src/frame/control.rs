@@ -97,7 +97,7 @@ pub fn client_set(format: &Format, sequence: u16, id: u16, value: Option<BitStr<
 }
 
 /// Every layout has a player at index 1, which stands for the one at this end of the connection.
-const OWN_PLAYER: Place = Place::entity(1);
+pub(super) const OWN_PLAYER: Place = Place::entity(1);
 
 pub(super) fn read_client_set(format: &Format, fields: &mut Fields<'_, '_>) -> Result<ToServer, FrameError> {
     let sequence = fields.uint("sequence", 16)? as u16;

@@ -16,10 +16,12 @@ impl Features {
     pub const NONE: Self = Self(0);
     /// Each flush has a number and the server's time, and a client knows when it has all of one.
     pub const TICKS: Self = Self(1);
+    /// Requests and replies, writes to owned entities, exact references, why an entity went, and notice of lost events.
+    pub const CALLS: Self = Self(2);
     /// All that this release knows. A later one may know more.
-    pub const ALL: Self = Self(1);
+    pub const ALL: Self = Self(3);
 
-    const NAMED: &[(&str, Self)] = &[("ticks", Self::TICKS)];
+    const NAMED: &[(&str, Self)] = &[("ticks", Self::TICKS), ("calls", Self::CALLS)];
 
     /// Whether it has all of `other`.
     #[inline]

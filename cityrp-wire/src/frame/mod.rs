@@ -3,6 +3,7 @@
 //! The format is stable, and `spec/` defines it. This module is how the sibling crates speak it, and may change.
 
 mod batch;
+mod calls;
 mod codec;
 mod control;
 pub mod credentials;
@@ -14,7 +15,8 @@ mod stamp;
 
 use alloc::vec::Vec;
 
-pub use batch::{Batch, Creation, Fragment, Fragments};
+pub use batch::{Batch, Creation, Fragment, Fragments, Removal};
+pub use calls::{Answer, Call};
 pub use codec::{read_descriptor, write_descriptor};
 pub use control::*;
 pub use features::{Features, UnknownFeature};
@@ -42,13 +44,15 @@ pub enum Kind {
     Batch,
     Settled,
     Goodbye,
+    Call,
+    Answer,
 }
 
 impl Kind {
     const BITS: u32 = 4;
-    const ALL: [Self; 9] = {
+    const ALL: [Self; 11] = {
         use Kind::*;
-        [Sync, Manifest, Update, Resync, ResyncRequest, ClientSet, Batch, Settled, Goodbye]
+        [Sync, Manifest, Update, Resync, ResyncRequest, ClientSet, Batch, Settled, Goodbye, Call, Answer]
     };
 
     /// The kind of a message, whichever way it goes, without reading the rest.
@@ -192,6 +196,8 @@ impl Span {
 #[allow(missing_docs)]
 pub enum Item {
     Remove(Place),
+    /// A removal of an entity that still exists, though no longer for this client.
+    Hide(Place),
     Create(Creation),
     /// The entries that follow are on this place. If it is complete, vars that they leave out are cleared.
     Group {
@@ -221,6 +227,7 @@ pub enum ToClient<'a> {
     Resync { bootstrap_end: bool },
     Batch { last: bool },
     Settled(Settled),
+    Answer(Answer<Span>),
     Goodbye(Goodbye),
 }
 
@@ -231,6 +238,7 @@ pub enum ToServer {
     Sync(Sync),
     ResyncRequest(Vec<u32>),
     ClientSet { sequence: u16, id: u16, value: Option<Span> },
+    Call(Call<Span>),
     Goodbye(Goodbye),
 }
 
@@ -278,7 +286,9 @@ impl<'a> ToClient<'a> {
             let body = match kind {
                 Kind::Manifest => return Some(control::read_manifest_part(message, fields)),
                 Kind::Goodbye => return Some(Goodbye::read(fields).map(Self::Goodbye)),
-                Kind::Sync | Kind::ResyncRequest | Kind::ClientSet => return None,
+                Kind::Sync | Kind::ResyncRequest | Kind::ClientSet | Kind::Call => return None,
+                Kind::Answer if !format.features.contains(Features::CALLS) => return None,
+                Kind::Answer => Answer::read(format, fields).map(Self::Answer),
                 Kind::Update => resync::read_update(format, fields, items),
                 Kind::Resync => resync::read_resync(format, fields, items),
                 Kind::Batch => batch::read(format, fields, items),
@@ -292,12 +302,23 @@ impl<'a> ToClient<'a> {
 impl ToServer {
     /// Reads and checks a whole message. `notes` gets each field that was read.
     pub fn read(format: &Format, message: &[u8], notes: Option<&mut Vec<Note>>) -> Result<Self, FrameError> {
+        Self::read_with(format.features, format, message, notes)
+    }
+
+    /// As [`read`](Self::read), for a server, whose clients differ in their features.
+    pub fn read_with(
+        features: Features,
+        format: &Format,
+        message: &[u8],
+        notes: Option<&mut Vec<Note>>,
+    ) -> Result<Self, FrameError> {
         read_message(format, message, notes, |kind, fields| match kind {
             Kind::Sync => Some(Sync::read(fields).map(Self::Sync)),
             Kind::ResyncRequest => Some(control::read_resync_request(format, fields)),
             Kind::ClientSet => Some(control::read_client_set(format, fields)),
             Kind::Goodbye => Some(Goodbye::read(fields).map(Self::Goodbye)),
-            Kind::Manifest | Kind::Update | Kind::Resync | Kind::Batch | Kind::Settled => None,
+            Kind::Call => features.contains(Features::CALLS).then(|| Call::read(format, fields).map(Self::Call)),
+            Kind::Manifest | Kind::Update | Kind::Resync | Kind::Batch | Kind::Settled | Kind::Answer => None,
         })
     }
 }

@@ -9,7 +9,7 @@ use super::pen::{Entities, Groups, Pen};
 use crate::World;
 use crate::places::Word;
 use crate::server::interest::Viewer;
-use crate::server::plan::{Edit, Pick, Public, Sorted};
+use crate::server::plan::{Edit, Owed, Pick, Public, Sorted};
 
 /// Clients that differ in more ways than this get theirs from fragments.
 const MOST_SHARED: usize = 8;
@@ -48,6 +48,8 @@ pub(super) struct Batches {
     pick_numbers: Vec<[u32; 4]>,
     picks: Vec<Picked>,
     picked: Groups,
+    /// The public edits that were encoded for one client alone.
+    own: Vec<Edit>,
     /// The last client's, since members of a group often come in a row.
     personal: Memo<Vec<Edit>>,
     revocations: Memo<Vec<(u16, Word)>>,
@@ -107,7 +109,14 @@ impl Batches {
     ) {
         self.pick_numbers.resize(sorted.public().len(), [NOT_ENCODED; 4]);
         self.groups.clear();
-        public.for_each_pick(sorted, viewer, |pick| {
+        public.for_each_group(sorted, viewer, |owed| {
+            let pick = match owed {
+                Owed::Shared(pick) => pick,
+                Owed::Own(edits) => {
+                    self.own.extend(edits);
+                    return pen.encode(world, edits, entries, &mut self.groups);
+                }
+            };
             let mut number = self.pick_numbers[pick.start as usize][usize::from(pick.lacking % 4)];
             if number == NOT_ENCODED {
                 number = self.encode_pick((pen, world, entries), sorted, pick);
@@ -191,6 +200,7 @@ impl Batches {
         for Picked { pick, recipients, .. } in self.picks.drain(..) {
             pick.edits(sorted).for_each(|edit| count(&edit, recipients));
         }
+        self.own.drain(..).for_each(|edit| count(&edit, 1));
         self.recipients_of_everything = 0;
         self.shared.clear();
         self.everything.clear();

@@ -23,7 +23,7 @@ impl Tail {
     fn new(schema: &Schema, body: &Bits, features: Features) -> Self {
         let (header_bits, mut out) = (schema.manifest_header(Header::default(), features).bit_len(), Out::default());
         out.uint(0, (header_bits as u32 + 7) % 8 + 1);
-        out.blob(&[]);
+        out.blob(&schema.manifest_extension(features));
         out.bits(body.as_bit_str());
         let all = out.as_bit_str().as_bytes();
         Self { first_bits: all[0], bytes: all[1..].into(), parts: Vec::new() }
@@ -33,18 +33,23 @@ impl Tail {
 #[derive(Debug)]
 pub(in crate::server) struct Manifests {
     body: Bits,
+    extension: Vec<u8>,
     tails: BTreeMap<Features, Tail>,
 }
 
 impl Manifests {
     pub(in crate::server) fn new(schema: &Schema) -> Self {
         let body = schema.manifest_body();
-        Self { tails: [(Features::NONE, Tail::new(schema, &body, Features::NONE))].into(), body }
+        Self {
+            tails: [(Features::NONE, Tail::new(schema, &body, Features::NONE))].into(),
+            body,
+            extension: schema.manifest_extension(Features::ALL),
+        }
     }
 
     /// Whether clients could tell the two apart.
     pub(in crate::server) fn differs_from(&self, other: &Self) -> bool {
-        self.body != other.body
+        (&self.body, &self.extension) != (&other.body, &other.extension)
     }
 
     pub(in crate::server) fn write(

@@ -3,16 +3,18 @@
 use alloc::vec::Vec;
 
 use cityrp_wire::BitStr;
-use cityrp_wire::frame::{Batch, Creation, Fragment, Fragments, Message, Out, Place};
+use cityrp_wire::frame::{Batch, Creation, Fragment, Fragments, Message, Out, Removal};
 
 use crate::World;
-use crate::places::{Word, places_of};
+use crate::places::{Word, has_place, places_of};
 use crate::server::plan::Edit;
 
 /// The entities that a Batch removes and creates.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::server) struct Entities {
     pub(in crate::server) removals: Vec<Word>,
+    /// For a client with `calls`, those of the removals that have only gone out of its view.
+    pub(in crate::server) out_of_view: Option<Vec<Word>>,
     pub(in crate::server) creations: Vec<Word>,
 }
 
@@ -44,7 +46,7 @@ pub(super) struct Pen {
     /// Those of this flush.
     fragments: Fragments,
     out: Out,
-    removals: Vec<Place>,
+    removals: Vec<Removal>,
     creations: Vec<Creation>,
 }
 
@@ -106,7 +108,11 @@ impl Pen {
         removals.clear();
         creations.clear();
         if !entities.is_empty() {
-            removals.extend(places_of(&entities.removals));
+            let removal = |place| Removal {
+                place,
+                is_out_of_view: entities.out_of_view.as_ref().map(|words| has_place(words, place)),
+            };
+            removals.extend(places_of(&entities.removals).map(removal));
             creations.extend(
                 places_of(&entities.creations).filter_map(|place| Some(world.store().row(place)?.creation(place))),
             );

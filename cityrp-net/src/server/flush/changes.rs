@@ -29,7 +29,11 @@ impl Round<'_> {
         if !entities.removals.is_empty() {
             peer.record_removals(entities.removals.as_slice().into());
             if places_of(&entities.removals).nth(FEW_REMOVALS).is_some() {
-                let removals = Entities { removals: core::mem::take(&mut entities.removals), ..Entities::default() };
+                let removals = Entities {
+                    removals: core::mem::take(&mut entities.removals),
+                    out_of_view: entities.out_of_view.take(),
+                    ..Entities::default()
+                };
                 let is_continued = !entities.is_empty() || has_public || has_personal;
                 self.encoding.entities(&removals, is_continued, |message| peer.send(message));
             }
@@ -55,8 +59,10 @@ impl Round<'_> {
             revocations(&mut self.access, player, peer.view(), revoked);
         }
         entities.removals.clear();
+        entities.out_of_view = None;
         if !peer.view().gone().is_empty() {
             entities.removals.extend(peer.view().gone().words());
+            entities.out_of_view = peer.has_calls().then(|| peer.view().out_of_view().words().collect());
         }
         entities.creations.clear();
         for word in &shift.spawned {
@@ -71,7 +77,11 @@ impl Round<'_> {
     #[inline(always)]
     fn plan_edits(&mut self, peer: &Peer) {
         let (player, view) = (peer.player(), peer.view());
-        self.plan.public.plan(self.sorted, view, self.access.interest().viewer(player));
+        self.plan.public.plan(
+            (self.sorted, self.access.state().changes()),
+            view,
+            self.access.interest().viewer(player),
+        );
         self.plan.personal.plan(self.sorted, &mut self.access, player, view);
     }
 

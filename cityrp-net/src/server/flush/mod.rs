@@ -1,5 +1,6 @@
 //! A flush, from top to bottom.
 
+mod answers;
 mod changes;
 mod events;
 mod resyncs;
@@ -88,6 +89,7 @@ impl Sender {
         state.release_debounced();
         state.gather();
         interest.update_existence();
+        interest.update_grid();
         interest.update_secrets(state.changes());
 
         let mut seekers = usize::from(interest.has_doubts()) * peers.len();
@@ -139,7 +141,7 @@ impl Sender {
         let unasked =
             before_the_end.filter(|&&at| changes.events.get(at).is_some_and(|it| is_filtered(it.slot))).count();
         if must_end || (unasked == 0 && !changes.cells.iter().any(|cell| is_filtered(cell.slot))) {
-            (0..unasked).for_each(|_| peer.count_dropped_event());
+            (0..unasked).for_each(|_| peer.count_unasked_event());
             peer.start_flush(config);
             if peer.is_due_manifest() {
                 self.send_manifest(peer, state, config);
@@ -177,7 +179,8 @@ impl<'a> Round<'a> {
     #[inline(always)]
     fn serve(&mut self, peer: &mut Peer, events: &mut Vec<DueEvent<'a>>, tick: Option<Tick>) {
         let (player, changes) = (peer.player(), self.access.state().changes());
-        if peer.has_world() {
+        // Also while a client that has started over waits for its manifest, or it would miss what has left its view.
+        if peer.view().is_started() {
             peer.view_mut().follow(player, self.access.interest(), changes, &mut self.plan.shift);
         }
 
@@ -204,6 +207,12 @@ impl<'a> Round<'a> {
         }
         if is_current && peer.claims().has_verdicts() {
             self.send_verdicts(peer);
+        }
+        if peer.is_due_answers() {
+            peer.answers_mut().close_tick();
+            if is_current {
+                self.send_answers(peer);
+            }
         }
         if let Some((mut last, stamp)) = tick.and_then(|tick| peer.take_unstamped(tick)) {
             if let Some(spare) = self.encoding.spare_message(&last) {

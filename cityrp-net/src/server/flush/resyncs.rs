@@ -1,7 +1,5 @@
 //! Turning marks into Resync messages: at a pace, or at once where an event or a verdict needs them.
 
-use alloc::vec::Vec;
-
 use cityrp_wire::frame::{GroupMode, Place};
 
 use super::round::Round;
@@ -55,28 +53,16 @@ impl Round<'_> {
 
     pub(super) fn send_due_removal(&mut self, peer: &mut Peer, place: Place) {
         if peer.view().gone().contains(place) {
-            let entities = Entities { removals: [Word::of(place)].into(), ..Entities::default() };
+            let word = Word::of(place);
+            let out_of_view = peer.has_calls().then(|| [word.and(peer.view().out_of_view().bits(word.at))].into());
+            let entities = Entities { removals: [word].into(), out_of_view, ..Entities::default() };
             self.encoding.entities(&entities, false, |message| peer.send(message));
             peer.record_removals(entities.removals.into());
         }
     }
 
-    /// A verdict takes the client's cover away, so it waits for its debounce and follows the state under it.
-    #[inline(never)]
-    pub(super) fn send_verdicts(&mut self, peer: &mut Peer) {
-        let (own, state) = (peer.player().place(), self.access.state());
-        let ready: Vec<u16> = peer.claims().decided().filter(|&id| !state.is_waiting(own, id)).collect();
-        if !ready.is_empty() {
-            self.bring_up_to_date(peer, own);
-        }
-        for id in ready {
-            if let Some(verdict) = peer.claims_mut().take_verdict(id) {
-                peer.send(verdict.write(state.world().schema().format()));
-            }
-        }
-    }
-
-    fn bring_up_to_date(&mut self, peer: &mut Peer, place: Place) {
+    /// Sends what is due of one entity now, outside the budgets.
+    pub(super) fn bring_up_to_date(&mut self, peer: &mut Peer, place: Place) {
         if peer.view().lacks_state(place) {
             return self.introduce(peer, place);
         }

@@ -38,6 +38,8 @@ pub(super) struct Rules {
     same_for_all: Vec<bool>,
     /// For each var that filters read, those filters.
     readers: BTreeMap<u16, Vec<u16>>,
+    /// The groups that the schema declares, or sends a var to.
+    groups: Vec<usize>,
 }
 
 impl Rules {
@@ -49,6 +51,7 @@ impl Rules {
             Audience::Pvs => Rule::Public(SIGHT),
             Audience::Pas => Rule::Public(HEARING),
             Audience::Omit => Rule::Omit,
+            Audience::Owner => Rule::Owner,
             Audience::Filter => Rule::Filter,
             Audience::Group(name) => Rule::Group(groups.declare(name)),
             _ => Rule::Nobody,
@@ -56,7 +59,10 @@ impl Rules {
         let by_slot: Vec<Rule> = schema.vars().iter().map(rule).collect();
         let same_for_all =
             by_slot.iter().zip(schema.vars()).map(|(rule, var)| !rule.is_secret() && !var.is_reference());
-        let mut rules = Self { same_for_all: same_for_all.collect(), by_slot, readers: BTreeMap::new() };
+        let mut rules = Self { same_for_all: same_for_all.collect(), by_slot, ..Self::default() };
+        let of_vars =
+            rules.by_slot.iter().filter_map(|rule| if let Rule::Group(group) = rule { Some(*group) } else { None });
+        rules.groups = of_vars.chain(schema.groups().iter().map(|name| groups.declare(name))).collect();
         for filter in schema.vars().iter().filter(|var| !var.is_no_sync()) {
             for read in filter.reads().iter().filter_map(|name| schema.var(name)) {
                 rules.readers.entry(read.slot()).or_default().push(filter.slot());
@@ -77,6 +83,10 @@ impl Rules {
 
     pub(super) fn slots_with(&self, rule: Rule) -> impl Iterator<Item = u16> {
         (0..).zip(&self.by_slot).filter(move |(_, other)| **other == rule).map(|(slot, _)| slot)
+    }
+
+    pub(super) fn has_group(&self, group: usize) -> bool {
+        self.groups.contains(&group)
     }
 
     pub(super) fn has_readers(&self) -> bool {

@@ -2,6 +2,8 @@
 
 use super::rules::{HEARING, SIGHT, Senses};
 use crate::places::{PlaceSet, Word};
+use alloc::vec::Vec;
+
 use cityrp_wire::frame::Place;
 
 #[derive(Debug, Default)]
@@ -10,6 +12,13 @@ pub(in crate::server) struct Viewer {
     unheard: PlaceSet,
     /// What has come back into sight or hearing since the last flush.
     returned: PlaceSet,
+    /// The reasons for which a hidden entity exists for it. It owns its own player too.
+    shown: PlaceSet,
+    near: PlaceSet,
+    owned: PlaceSet,
+    groups: Vec<usize>,
+    /// Where those may have changed since the last flush, in no order.
+    shifted: Vec<Word>,
 }
 
 impl Viewer {
@@ -44,14 +53,76 @@ impl Viewer {
         has_returned
     }
 
+    /// Of the places in one word, those that it is shown, near or the owner of.
+    #[inline(always)]
+    pub(super) fn granted(&self, at: u32) -> u64 {
+        self.granted_wherever(at) | self.near.bits(at)
+    }
+
+    /// The same, but for those that it is only near.
+    #[inline(always)]
+    pub(super) fn granted_wherever(&self, at: u32) -> u64 {
+        self.shown.bits(at) | self.owned.bits(at)
+    }
+
+    #[inline(always)]
+    pub(in crate::server) fn owned(&self) -> &PlaceSet {
+        &self.owned
+    }
+
+    pub(super) fn near(&self) -> &PlaceSet {
+        &self.near
+    }
+
+    #[inline(always)]
+    pub(super) fn groups(&self) -> &[usize] {
+        &self.groups
+    }
+
+    #[inline(always)]
+    pub(super) fn shifted(&self) -> &[Word] {
+        &self.shifted
+    }
+
+    pub(super) fn set_shown(&mut self, place: Place, is_shown: bool) {
+        self.shifted.extend(self.shown.set(place, is_shown).then_some(Word::of(place)));
+    }
+
+    pub(super) fn set_owned(&mut self, place: Place, is_owned: bool) {
+        self.shifted.extend(self.owned.set(place, is_owned).then_some(Word::of(place)));
+    }
+
+    /// `shown` is what the group is shown.
+    pub(super) fn set_group(&mut self, group: usize, is_member: bool, shown: &PlaceSet) {
+        self.groups.retain(|&other| other != group);
+        self.groups.extend(is_member.then_some(group));
+        self.shifted.extend(shown.words());
+    }
+
+    /// `reaches` says whether a place is near, given whether it was.
+    #[inline(always)]
+    pub(super) fn review(&mut self, places: &[Place], reaches: impl Fn(Place, bool) -> bool) {
+        for &place in places {
+            let was_near = self.near.contains(place);
+            if reaches(place, was_near) != was_near {
+                self.near.set(place, !was_near);
+                self.shifted.push(Word::of(place));
+            }
+        }
+    }
+
     /// Forgets entities that have gone.
     #[inline]
     pub(super) fn forget(&mut self, word: Word) {
         self.unseen.subtract(word);
         self.unheard.subtract(word);
+        self.shown.subtract(word);
+        self.near.subtract(word);
+        self.owned.subtract(word);
     }
 
     pub(super) fn end_tick(&mut self) {
         self.returned.clear();
+        self.shifted.clear();
     }
 }

@@ -7,6 +7,7 @@ use cityrp_manifest::__private::Header;
 use cityrp_wire::Bytes;
 use cityrp_wire::frame::{Message, Place, Stamp, StampClock, Sync};
 
+use super::answers::{Answers, Ending};
 use super::budget::Budget;
 use super::claims::Claims;
 use super::handshake::{Edition, Handshake, Heard, Phase};
@@ -17,6 +18,9 @@ use crate::places::Word;
 use crate::server::config::ServerConfig;
 use crate::server::state::State;
 use crate::{Features, Goodbye, Player, Tick, World};
+
+/// How far a client with `calls` can lag before all its references are refused.
+const CALLS_MEMORY: Duration = Duration::from_secs(30);
 
 /// The state and the counters of one connection.
 #[derive(Clone, Debug)]
@@ -48,7 +52,7 @@ pub struct ConnectionInfo {
     pub bytes_received: u64,
     /// Events that it missed by being backed up.
     pub events_dropped: u64,
-    /// Its commands that failed their var's checks.
+    /// Its commands and requests that failed their checks.
     pub commands_refused: u64,
 }
 
@@ -82,7 +86,10 @@ pub(in crate::server) struct Peer {
     removals: Removals,
     budget: Budget,
     claims: Claims,
+    answers: Answers,
     events_dropped: u64,
+    /// Those of them that the client has been told of, or never will be.
+    drops_told: u64,
     commands_refused: u64,
     bytes_received: u64,
 }
@@ -106,7 +113,9 @@ impl Peer {
             removals: Removals::default(),
             budget: Budget::default(),
             claims: Claims::default(),
+            answers: Answers::default(),
             events_dropped: 0,
+            drops_told: 0,
             commands_refused: 0,
             bytes_received: 0,
         }
@@ -155,6 +164,42 @@ impl Peer {
         &mut self.claims
     }
 
+    #[inline(always)]
+    pub(in crate::server) fn answers(&self) -> &Answers {
+        &self.answers
+    }
+
+    pub(in crate::server) fn answers_mut(&mut self) -> &mut Answers {
+        &mut self.answers
+    }
+
+    /// The next answer whose state has gone before it.
+    pub(in crate::server) fn next_answer(&mut self) -> Option<(u64, Ending)> {
+        self.answers.next_ready(self.view.lacking_state())
+    }
+
+    #[inline(always)]
+    pub(in crate::server) fn has_calls(&self) -> bool {
+        self.handshake.features().contains(Features::CALLS)
+    }
+
+    /// Whether it is due anything that only `calls` can tell it.
+    #[inline(always)]
+    pub(in crate::server) fn is_due_answers(&self) -> bool {
+        self.has_calls()
+            && (self.answers.has_any() || self.view.is_ownership_due() || self.drops_told != self.events_dropped)
+    }
+
+    /// How many events it has missed since it was last told.
+    pub(in crate::server) fn take_untold_drops(&mut self) -> u64 {
+        self.events_dropped - core::mem::replace(&mut self.drops_told, self.events_dropped)
+    }
+
+    /// An event that the client may not have been allowed, so it must not hear of it.
+    pub(in crate::server) fn count_unasked_event(&mut self) {
+        (self.events_dropped, self.drops_told) = (self.events_dropped + 1, self.drops_told + 1);
+    }
+
     pub(in crate::server) fn info(&self, config: &ServerConfig) -> ConnectionInfo {
         ConnectionInfo {
             is_ready: self.is_ready() && !self.is_closed(),
@@ -182,7 +227,7 @@ impl Peer {
         self.commands_refused += 1;
     }
 
-    pub(in crate::server) fn count_dropped_event(&mut self) {
+    fn count_dropped_event(&mut self) {
         self.events_dropped += 1;
     }
 }
@@ -209,7 +254,10 @@ impl Peer {
         let polled = self.outbox.total_messages() - self.outbox.queued_messages() as u64;
         let heard = self.handshake.hear(sync, allowed, polled <= self.opening_position);
         match heard {
-            Heard::Restart => (self.needs_bootstrap, self.claims) = (true, Claims::default()),
+            Heard::Restart => {
+                (self.needs_bootstrap, self.claims, self.drops_told) = (true, Claims::default(), self.events_dropped);
+                self.answers.start_over();
+            }
             Heard::LateRestart if !self.needs_bootstrap => self.view.start_bootstrap(self.player, world),
             // A reload makes a client drop the values that wait for its engine.
             Heard::Repetition => self.view.mark_all_stale(),
@@ -226,6 +274,7 @@ impl Peer {
 
     pub(in crate::server) fn change_world(&mut self) {
         self.outdate();
+        self.answers.start_over();
         (self.view, self.removals, self.needs_bootstrap) = (View::default(), Removals::default(), true);
     }
 
@@ -236,7 +285,7 @@ impl Peer {
         world: &World,
         clock: Duration,
     ) -> Header {
-        let (number, is_opening) = self.handshake.send(edition);
+        let (number, is_opening) = self.handshake.send(edition, self.removals.count());
         if is_opening {
             self.opening_position = self.outbox.total_messages();
         }
@@ -269,6 +318,7 @@ impl Peer {
     /// Its claims are still judged: it made them before the end.
     pub(in crate::server) fn close(&mut self) {
         self.handshake.close();
+        self.answers.start_over();
         (self.view, self.removals, self.budget) = Default::default();
     }
 }
@@ -308,12 +358,12 @@ impl Peer {
     /// Whether a flush may have something for it, even if nothing has changed.
     #[inline(always)]
     pub(in crate::server) fn has_work(&self) -> bool {
-        self.view.has_work() || self.claims.has_verdicts() || self.farewell.is_some()
+        self.view.has_work() || self.claims.has_verdicts() || self.is_due_answers() || self.farewell.is_some()
     }
 
     /// Whether a flush would do something for it now.
     pub(in crate::server) fn is_waiting_for_flush(&self, state: &State, config: &ServerConfig) -> bool {
-        let has_verdict = self.claims.decided().any(|id| !state.is_waiting(self.player.place(), id));
+        let has_verdict = self.claims.ready(state).next().is_some() || self.is_due_answers();
         let is_owed = match self.handshake.phase() {
             Phase::Outdated => true,
             Phase::Open => !self.handshake.is_in_doubt() && (self.view.has_work() || has_verdict),
@@ -387,12 +437,18 @@ impl Peer {
             if self.outbox.queued_messages() == 0 && !self.transport_is_full {
                 self.removals.mark_sent(last);
             }
-            self.removals.expire(now, config.reference_grace);
+            self.removals
+                .expire(now, config.reference_grace.max(if self.has_calls() { CALLS_MEMORY } else { Duration::ZERO }));
         }
     }
 
-    /// Whether it may still have an earlier occupant at `place`. `is_vacated` says that one has gone in this tick.
-    pub(in crate::server) fn may_mean_another(&self, place: Place, is_vacated: bool) -> bool {
-        (is_vacated && self.view.is_shown(place)) || self.view.gone().contains(place) || self.removals.contains(place)
+    /// Whether it may have had an earlier occupant at `place` when it had `read` so many removals since its manifest.
+    ///
+    /// `is_vacated` says that one has gone in this tick.
+    pub(in crate::server) fn may_mean_another(&self, place: Place, read: Option<u64>, is_vacated: bool) -> bool {
+        let read = read.map(|read| read.saturating_add(self.handshake.removals_before_dialect()));
+        (is_vacated && self.view.is_shown(place))
+            || self.view.gone().contains(place)
+            || self.removals.may_be_unread(place, read)
     }
 }

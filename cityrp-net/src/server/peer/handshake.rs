@@ -21,6 +21,8 @@ pub(in crate::server) struct Edition {
 struct Sent {
     number: u16,
     edition: Arc<Edition>,
+    /// How many removals the connection had had by then.
+    removals: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -88,6 +90,11 @@ impl Handshake {
         self.echoed.as_ref().map(|sent| &sent.edition)
     }
 
+    /// How many removals came before that manifest.
+    pub(super) fn removals_before_dialect(&self) -> u64 {
+        self.echoed.as_ref().map_or(0, |sent| sent.removals)
+    }
+
     /// `is_opening_queued` says that the opening manifest has yet to be polled, so whoever is there will get it.
     pub(super) fn hear(&mut self, sync: Sync, allowed: Features, is_opening_queued: bool) -> Heard {
         let features = Features::known(sync.features) & allowed;
@@ -129,12 +136,12 @@ impl Handshake {
     }
 
     /// Notes that a manifest is being sent. Returns its number, and whether it is the opening one.
-    pub(super) fn send(&mut self, edition: &Arc<Edition>) -> (u16, bool) {
+    pub(super) fn send(&mut self, edition: &Arc<Edition>, removals: u64) -> (u16, bool) {
         (self.phase, self.number) = (Phase::Open, self.number.checked_add(1).unwrap_or(1));
         if self.unechoed.len() == MOST_UNECHOED {
             self.unechoed.pop_front();
         }
-        self.unechoed.push_back(Sent { number: self.number, edition: edition.clone() });
+        self.unechoed.push_back(Sent { number: self.number, edition: edition.clone(), removals });
         let is_opening = self.opening_number == 0;
         if is_opening {
             self.opening_number = self.number;

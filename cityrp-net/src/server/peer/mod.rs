@@ -1,5 +1,6 @@
 //! One client: its handshake and features, what it holds, what waits for it, and what it may send.
 
+mod answers;
 mod budget;
 mod claims;
 mod client;
@@ -10,7 +11,8 @@ mod removals;
 mod table;
 mod view;
 
-pub(super) use self::claims::Claim;
+pub(super) use self::answers::Ending;
+pub(super) use self::claims::{Claim, Ticket};
 pub use self::client::ConnectionInfo;
 pub(super) use self::client::Peer;
 pub(super) use self::handshake::{Edition, Heard};

@@ -6,7 +6,7 @@ use core::time::Duration;
 
 use cityrp_wire::frame::Place;
 
-use crate::places::{PlaceSet, Word};
+use crate::places::{PlaceSet, Word, has_place};
 
 /// Past this many the oldest are merged, which only makes the answers more cautious.
 const MOST_ENTRIES: usize = 512;
@@ -14,46 +14,62 @@ const MOST_ENTRIES: usize = 512;
 #[derive(Debug)]
 struct Entry {
     places: Arc<[Word]>,
+    /// How many removals the connection has had, these included.
+    end: u64,
     /// When it was seen to have left the outbox.
     sent: Option<Duration>,
 }
 
 #[derive(Debug, Default)]
-pub(in crate::server) struct Removals(VecDeque<Entry>);
+pub(in crate::server) struct Removals {
+    entries: VecDeque<Entry>,
+    /// How many came before the oldest entry.
+    forgotten: u64,
+}
 
 impl Removals {
     #[inline(always)]
     pub(in crate::server) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.entries.is_empty()
     }
 
-    pub(in crate::server) fn contains(&self, place: Place) -> bool {
-        let Word { at, bits } = Word::of(place);
-        let has =
-            |words: &[Word]| words.binary_search_by_key(&at, |word| word.at).is_ok_and(|i| words[i].bits & bits != 0);
-        self.0.iter().any(|entry| has(&entry.places))
+    pub(super) fn count(&self) -> u64 {
+        self.entries.back().map_or(self.forgotten, |entry| entry.end)
+    }
+
+    /// Whether `place` may be among those after the first `read`. A client that does not say how many it has read is
+    /// taken to have read those that are forgotten.
+    pub(super) fn may_be_unread(&self, place: Place, read: Option<u64>) -> bool {
+        let read = read.unwrap_or(self.forgotten);
+        let mut unread = self.entries.iter().rev().take_while(|entry| entry.end > read);
+        read < self.forgotten || unread.any(|entry| has_place(&entry.places, place))
     }
 
     pub(in crate::server) fn record(&mut self, places: Arc<[Word]>) {
-        if self.0.len() == MOST_ENTRIES
-            && let Some((oldest, next)) = self.0.pop_front().zip(self.0.front_mut())
+        if self.entries.len() == MOST_ENTRIES
+            && let Some((oldest, next)) = self.entries.pop_front().zip(self.entries.front_mut())
         {
             let mut both = PlaceSet::default();
             both.extend(oldest.places.iter().chain(&*next.places).copied());
             next.places = both.words().collect();
         }
-        self.0.push_back(Entry { places, sent: None });
+        let end = self.count() + places.iter().map(|word| u64::from(word.bits.count_ones())).sum::<u64>();
+        self.entries.push_back(Entry { places, end, sent: None });
     }
 
     /// Notes that all of them had left the outbox by `time`.
     pub(super) fn mark_sent(&mut self, time: Duration) {
-        self.0.iter_mut().rev().take_while(|entry| entry.sent.is_none()).for_each(|entry| entry.sent = Some(time));
+        self.entries
+            .iter_mut()
+            .rev()
+            .take_while(|entry| entry.sent.is_none())
+            .for_each(|entry| entry.sent = Some(time));
     }
 
     /// Forgets those that were sent at least `grace` ago.
     pub(super) fn expire(&mut self, now: Duration, grace: Duration) {
-        while self.0.front().and_then(|entry| entry.sent).is_some_and(|sent| now.saturating_sub(sent) >= grace) {
-            self.0.pop_front();
+        while self.entries.front().and_then(|entry| entry.sent).is_some_and(|sent| now.saturating_sub(sent) >= grace) {
+            self.forgotten = self.entries.pop_front().map_or(self.forgotten, |entry| entry.end);
         }
     }
 }

@@ -45,6 +45,11 @@ pub(in crate::server) struct View {
     known: PlaceSet,
     /// Removals that are due.
     gone: PlaceSet,
+    /// Those of them whose entity goes on existing.
+    out_of_view: PlaceSet,
+    /// What the client has been told that it owns, and whether that may be out of date.
+    owned: PlaceSet,
+    is_ownership_due: bool,
     /// A change was held back to save bandwidth, so a resync is due when the entity comes into range.
     missed: PlaceSet,
     absent: Sweep,
@@ -76,6 +81,12 @@ fn in_scope(var: &Var, at: u32) -> u64 {
 
 /// What it holds, and what it is due.
 impl View {
+    /// Whether the client was ever sent a manifest of this world.
+    #[inline(always)]
+    pub(in crate::server) fn is_started(&self) -> bool {
+        !self.shown.is_empty()
+    }
+
     #[inline(always)]
     pub(in crate::server) fn is_shown(&self, place: Place) -> bool {
         self.shown.contains(place)
@@ -105,6 +116,25 @@ impl View {
     #[inline(always)]
     pub(in crate::server) fn gone(&self) -> &PlaceSet {
         &self.gone
+    }
+
+    #[inline(always)]
+    pub(in crate::server) fn out_of_view(&self) -> &PlaceSet {
+        &self.out_of_view
+    }
+
+    /// The places whose whole state is due.
+    pub(super) fn lacking_state(&self) -> [&PlaceSet; 2] {
+        [self.absent.places(), self.stale.places()]
+    }
+
+    pub(in crate::server) fn owned(&self) -> &PlaceSet {
+        &self.owned
+    }
+
+    #[inline(always)]
+    pub(in crate::server) fn is_ownership_due(&self) -> bool {
+        self.is_ownership_due
     }
 
     #[inline]
@@ -157,16 +187,18 @@ impl View {
     pub(super) fn start_bootstrap(&mut self, player: Player, world: &World) {
         let Self { shown, gone, .. } = core::mem::take(self);
         let first_generation = Some(world.store().next_generation());
-        *self = Self { shown, gone, first_generation, is_bootstrapping: true, ..Self::default() };
+        *self =
+            Self { shown, gone, first_generation, is_bootstrapping: true, is_ownership_due: true, ..Self::default() };
         // The manifest itself tells of these two.
         for place in [Place::GLOBALS, player.place()] {
             self.shown.insert(place);
             self.known.insert(place);
         }
+        self.owned.insert(player.place());
         self.shown.words().for_each(|word| self.absent.add(word));
     }
 
-    /// Takes in what interest says has changed. Calling it again before the flush does no harm.
+    /// Takes in what interest says has changed, once for each tick.
     #[inline(always)]
     pub(in crate::server) fn follow(
         &mut self,
@@ -184,7 +216,7 @@ impl View {
 
     #[inline(never)]
     fn follow_news(&mut self, player: Player, interest: &Interest, changes: ChangeSet<'_>, shift: &mut Shift) {
-        match self.first_generation.take() {
+        match self.first_generation {
             None => interest.shifted(player).for_each(|word| self.follow_word(word, player, interest, changes, shift)),
             Some(first_generation) => self.follow_all(first_generation, player, interest, changes, shift),
         }
@@ -212,6 +244,7 @@ impl View {
             let others = if at == own.at { !own.bits } else { u64::MAX };
             self.follow_word(Word { at, bits: others }, player, interest, changes, shift);
         }
+        self.first_generation = None;
         // Those that were there before the manifest are part of the bootstrap, and keep to its pace.
         let is_older =
             |&place: &Place| changes.world.store().entity(place).is_some_and(|it| it.is_older_than(first_generation));
@@ -234,11 +267,34 @@ impl View {
         let entered = word.and(existing & (!shown | left.bits));
         if left.bits != 0 {
             left.and(self.known.bits(word.at)).add_to(&mut shift.lost);
+            self.out_of_view.add(left.and(!changes.vacated.bits(word.at) & !self.gone.bits(word.at)));
             self.forget(left);
         }
         self.shown.add(entered);
         self.absent.add(entered);
         entered.and(changes.spawned.bits(word.at)).add_to(&mut shift.spawned);
+        if self.first_generation.is_none() && changes.world.store().has_references() {
+            entered
+                .and(!changes.spawned.bits(word.at))
+                .places()
+                .for_each(|place| self.mark_references(place, interest, changes.world));
+        }
+        let owned = word.and(interest.viewer(player).owned().bits(word.at));
+        self.is_ownership_due |= owned != word.and(self.owned.bits(word.at));
+        // A claim must not fall back to a value that its new owner was spared the change of.
+        self.mark_stale(owned.and(self.missed.bits(word.at) & !self.owned.bits(word.at)));
+    }
+
+    /// The references to an entity that has come into view were unset for the client until now.
+    fn mark_references(&mut self, place: Place, interest: &Interest, world: &World) {
+        for (holder, slot) in world.store().references_to(place).filter(|&(holder, _)| self.known.contains(holder)) {
+            if interest.rule(slot).is_secret() {
+                self.holds.subtract(slot, Word::of(holder));
+                self.grants.add(slot, Word::of(holder));
+            } else {
+                self.marks.add(slot, Word::of(holder));
+            }
+        }
     }
 
     /// A client that never got such an entity is told of its removal too, since it may hold a reference.
@@ -246,6 +302,7 @@ impl View {
         self.gone.add(word);
         self.shown.subtract(word);
         self.known.subtract(word);
+        self.owned.subtract(word);
         self.unmark(word);
     }
 
@@ -357,6 +414,12 @@ impl View {
     #[inline]
     pub(in crate::server) fn record_removals(&mut self, word: Word) {
         self.gone.subtract(word);
+        self.out_of_view.subtract(word);
+    }
+
+    pub(in crate::server) fn record_ownership(&mut self, told: impl Iterator<Item = (Place, bool)>, is_all: bool) {
+        told.for_each(|(place, is_owned)| _ = self.owned.set(place, is_owned));
+        self.is_ownership_due = !is_all;
     }
 
     #[inline]

@@ -8,6 +8,6 @@ mod sorted;
 
 pub(super) use self::events::{DueEvent, due_events};
 pub(super) use self::personal::{Personal, revocations};
-pub(super) use self::public::{Pick, Public};
+pub(super) use self::public::{Owed, Pick, Public};
 pub(super) use self::resync::{Group, public_size};
 pub(super) use self::sorted::{Edit, Sorted};

@@ -2,12 +2,15 @@
 
 use alloc::vec::Vec;
 
+use cityrp_wire::frame::Place;
+
 use super::sorted::{Edit, Sorted};
 use crate::Player;
 use crate::places::Word;
 use crate::server::host::About;
 use crate::server::interest::Access;
 use crate::server::peer::View;
+use crate::world::referent;
 
 #[derive(Debug, Default)]
 pub(in crate::server) struct Personal {
@@ -33,7 +36,11 @@ impl Personal {
         let viewer = access.interest().viewer(player);
         let owned =
             sorted.owned_by(player).filter(|edit| edit.senses == 0 || edit.senses & viewer.lacking(edit.place) != 0);
-        for edit in owned.chain(sorted.asked().iter().copied()).filter(|edit| view.knows(edit.place)) {
+        let (known, changes) = (
+            owned.chain(sorted.asked().iter().copied()).filter(|edit| view.knows(edit.place)),
+            access.state().changes(),
+        );
+        for edit in known.filter_map(|edit| edit.as_seen(changes, view)) {
             let about = About::Live(edit.place);
             if !access.interest().rule(edit.slot).is_secret() {
                 if access.omits(player, edit.slot, about) { &mut self.omitted } else { &mut self.edits }.push(edit);
@@ -65,9 +72,17 @@ pub(in crate::server) fn revocations(
     revoked: &mut Vec<(u16, Word)>,
 ) {
     for (slot, suspects) in view.suspects().iter() {
-        let set = access.interest().secret_places(slot);
+        let (world, set) = (access.state().world(), access.interest().secret_places(slot));
+        let is_veiled = |&place: &Place| {
+            let to = world.store().value(place, slot).and_then(|bits| referent(world.var(slot), bits));
+            to.is_some_and(|to| !view.is_shown(to))
+        };
         for word in suspects.words() {
-            let kept = access.known_among(player, slot, word.and(set.map_or(0, |places| places.bits(word.at))));
+            let mut valued = word.and(set.map_or(0, |places| places.bits(word.at)));
+            if world.var(slot).is_reference() {
+                valued.places().filter(is_veiled).for_each(|place| valued.bits &= !Word::of(place).bits);
+            }
+            let kept = access.known_among(player, slot, valued);
             revoked.extend(Some((slot, word.and(!kept))).filter(|(_, word)| word.bits != 0));
         }
     }

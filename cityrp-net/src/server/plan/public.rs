@@ -6,6 +6,7 @@ use super::sorted::{Edit, Sorted};
 use crate::places::Word;
 use crate::server::interest::{Senses, Viewer};
 use crate::server::peer::View;
+use crate::server::state::ChangeSet;
 
 /// The public edits on one place, but for those that need a sense which the client lacks. Each names a fragment.
 #[derive(Clone, Copy, Debug)]
@@ -21,12 +22,20 @@ impl Pick {
     }
 }
 
+/// A client's public edits on one place.
+pub(in crate::server) enum Owed<'a> {
+    Shared(Pick),
+    Own(&'a [Edit]),
+}
+
 /// Of 64 places, those of which a client gets any edit, and those of which it is spared any.
 #[derive(Clone, Copy, Debug)]
 struct Share {
     at: u32,
     owed: u64,
     missed: u64,
+    /// Those of the owed whose edits are its own.
+    veiled: u64,
 }
 
 #[derive(Debug, Default)]
@@ -35,17 +44,53 @@ pub(in crate::server) struct Public {
     is_empty: bool,
     /// There need be none if it gets everything.
     shares: Vec<Share>,
+    /// Its edits on veiled places.
+    own: Vec<Edit>,
 }
 
 impl Public {
     #[inline(always)]
-    pub(in crate::server) fn plan(&mut self, sorted: &Sorted, view: &View, viewer: &Viewer) {
+    pub(in crate::server) fn plan(
+        &mut self,
+        (sorted, changes): (&Sorted, ChangeSet<'_>),
+        view: &View,
+        viewer: &Viewer,
+    ) {
         self.shares.clear();
-        self.is_everything = view.knows_all() && (!sorted.is_ranged() || viewer.has_all_in_range());
+        self.is_everything =
+            view.knows_all() && !sorted.touches_hidden() && (!sorted.is_ranged() || viewer.has_all_in_range());
         self.is_empty = sorted.public().is_empty();
         if !self.is_everything {
             self.plan_by_word(sorted, view, viewer);
+            if sorted.touches_hidden() {
+                self.plan_veiled(sorted, changes, view, viewer);
+            }
         }
+    }
+
+    #[inline(never)]
+    fn plan_veiled(&mut self, sorted: &Sorted, changes: ChangeSet<'_>, view: &View, viewer: &Viewer) {
+        self.own.clear();
+        for (share, summary) in
+            self.shares.iter_mut().zip(sorted.summaries()).filter(|(_, summary)| summary.veiled != 0)
+        {
+            (share.owed, share.missed, self.is_everything) =
+                (share.owed & !summary.veiled, share.missed & !summary.veiled, false);
+            for place in (Word { at: share.at, bits: summary.veiled & view.known().bits(share.at) }).places() {
+                let (bit, lacking) = (Word::of(place).bits, viewer.lacking(place));
+                for edit in
+                    sorted.run_from(sorted.start_of(place)).iter().filter_map(|edit| edit.as_seen(changes, view))
+                {
+                    if edit.senses & lacking == 0 {
+                        (share.owed, share.veiled) = (share.owed | bit, share.veiled | bit);
+                        self.own.push(edit);
+                    } else {
+                        share.missed |= bit;
+                    }
+                }
+            }
+        }
+        self.is_empty = self.shares.iter().all(|share| share.owed == 0);
     }
 
     #[inline(never)]
@@ -57,7 +102,7 @@ impl Public {
             let missed = known & (summary.by_sight & unseen | summary.by_hearing & unheard);
             any_lacking |= summary.edited().bits & !known | missed;
             any_owed |= owed;
-            Share { at: summary.at, owed, missed }
+            Share { at: summary.at, owed, missed, veiled: 0 }
         }));
         (self.is_everything, self.is_empty) = (any_lacking == 0, any_owed == 0);
     }
@@ -89,11 +134,16 @@ impl Public {
 
     /// By place, unless it gets everything.
     #[inline(always)]
-    pub(in crate::server) fn for_each_pick(&self, sorted: &Sorted, viewer: &Viewer, mut visit: impl FnMut(Pick)) {
-        for &Share { at, owed, missed } in &self.shares {
+    pub(in crate::server) fn for_each_group(&self, sorted: &Sorted, viewer: &Viewer, mut visit: impl FnMut(Owed<'_>)) {
+        let mut own = self.own.chunk_by(|a, b| a.place == b.place);
+        for &Share { at, owed, missed, veiled } in &self.shares {
             for place in (Word { at, bits: owed }).places() {
-                let lacking = if missed & Word::of(place).bits == 0 { 0 } else { viewer.lacking(place) };
-                visit(Pick { start: sorted.start_of(place), lacking });
+                let (bit, start) = (Word::of(place).bits, sorted.start_of(place));
+                visit(match (missed | veiled) & bit {
+                    0 => Owed::Shared(Pick { start, lacking: 0 }),
+                    _ if veiled & bit == 0 => Owed::Shared(Pick { start, lacking: viewer.lacking(place) }),
+                    _ => Owed::Own(own.next().unwrap_or_default()),
+                });
             }
         }
     }

@@ -7,7 +7,9 @@ use cityrp_wire::frame::Place;
 use crate::Player;
 use crate::places::Word;
 use crate::server::interest::{HEARING, Interest, Rule, SIGHT, Senses};
-use crate::server::state::State;
+use crate::server::peer::View;
+use crate::server::state::{ChangeSet, Changed, State};
+use crate::world::referent;
 
 /// A set or a clear in a Batch. Its value is the world's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +27,29 @@ impl Edit {
     pub(in crate::server) fn is_clear(&self) -> bool {
         self.bits == 0
     }
+
+    /// The edit as it is for one client. A reference to what does not exist for that is unset, so it may be no edit.
+    #[inline]
+    pub(super) fn as_seen(self, changes: ChangeSet<'_>, view: &View) -> Option<Self> {
+        if !changes.world.var(self.slot).is_reference() {
+            return Some(self);
+        }
+        let cell = changes.cells.binary_search_by_key(&(self.place, self.slot), |cell| (cell.place, cell.slot)).ok()?;
+        match referents(&changes.cells[cell], changes).map(|place| place.is_some_and(|place| view.is_shown(place))) {
+            [_, true] => Some(self),
+            [was_shown, false] => was_shown.then_some(Self { bits: 0, ..self }),
+        }
+    }
+}
+
+/// What a changed reference named, unless that has gone and so has cleared it, and what it names.
+fn referents(cell: &Changed, changes: ChangeSet<'_>) -> [Option<Place>; 2] {
+    let new = changes
+        .world
+        .store()
+        .value(cell.place, cell.slot)
+        .and_then(|bits| referent(changes.world.var(cell.slot), bits));
+    [cell.old_referent().filter(|&place| !changes.vacated.contains(place)), new]
 }
 
 /// Of 64 places, those that have public edits of each kind.
@@ -34,6 +59,8 @@ pub(super) struct Summary {
     pub(super) for_all: u64,
     pub(super) by_sight: u64,
     pub(super) by_hearing: u64,
+    /// One of them is a reference that names a hidden entity, or did, so they are worked out for each client.
+    pub(super) veiled: u64,
 }
 
 impl Summary {
@@ -51,6 +78,8 @@ pub(in crate::server) struct Sorted {
     /// By place, where its public edits start. It holds leftovers for places that have none.
     starts: Vec<u32>,
     is_ranged: bool,
+    /// Some are on a hidden entity, or veiled.
+    touches_hidden: bool,
     /// For their entity's owner, by owner.
     owned: Vec<(Player, Edit)>,
     /// For whomever the host or a group says.
@@ -65,8 +94,8 @@ impl Sorted {
         self.owned.clear();
         self.asked.clear();
         for cell in changes.cells {
-            // The removal clears it, for whoever had it.
-            if cell.is_clear() && cell.old_referent().is_some_and(|place| changes.vacated.contains(place)) {
+            // A removal has cleared it, for whoever had it.
+            if cell.is_clear() && changes.world.var(cell.slot).is_reference() && referents(cell, changes)[0].is_none() {
                 continue;
             }
             let edit = Edit { place: cell.place, slot: cell.slot, bits: cell.bits, senses: 0 };
@@ -74,6 +103,9 @@ impl Sorted {
                 Rule::Public(senses) => {
                     let edit = Edit { senses, ..edit };
                     self.add_public(edit);
+                    if !interest.is_same_for_all(cell.slot) {
+                        self.veil_if_hidden(cell, changes, interest);
+                    }
                     // The owner of a claim is never spared its outcome.
                     if senses != 0 && changes.world.var(cell.slot).is_client_owned() {
                         self.owned.extend(state.owner(cell.place).map(|owner| (owner, edit)));
@@ -86,6 +118,16 @@ impl Sorted {
         }
         self.owned.sort_by_key(|&(owner, _)| owner);
         self.is_ranged = self.summaries.iter().any(|summary| summary.by_sight | summary.by_hearing != 0);
+        let hidden = |summary: &Summary| summary.veiled | summary.edited().bits & !interest.public(summary.at);
+        self.touches_hidden = self.summaries.iter().any(|summary| hidden(summary) != 0);
+    }
+
+    fn veil_if_hidden(&mut self, cell: &Changed, changes: ChangeSet<'_>, interest: &Interest) {
+        if let Some(summary) = self.summaries.last_mut()
+            && referents(cell, changes).into_iter().flatten().any(|place| !interest.is_public(place))
+        {
+            summary.veiled |= Word::of(cell.place).bits;
+        }
     }
 
     #[inline(always)]
@@ -125,6 +167,11 @@ impl Sorted {
     #[inline(always)]
     pub(super) fn summaries(&self) -> &[Summary] {
         &self.summaries
+    }
+
+    #[inline(always)]
+    pub(super) fn touches_hidden(&self) -> bool {
+        self.touches_hidden
     }
 
     #[inline(always)]

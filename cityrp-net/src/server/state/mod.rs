@@ -5,6 +5,7 @@ mod emissions;
 mod journal;
 mod roster;
 
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::time::Duration;
 
@@ -18,6 +19,7 @@ pub(super) use self::journal::Changed;
 use self::journal::Journal;
 use self::roster::Roster;
 use super::events::ServerEvent;
+use crate::event::Origin;
 use crate::places::PlaceSet;
 use crate::queue::EventQueue;
 use crate::world::{Remap, Snapshot};
@@ -43,8 +45,12 @@ pub(super) struct State {
     changed: Vec<Changed>,
     debouncer: Debouncer,
     roster: Roster,
+    /// Of the entities that are no players.
+    owners: BTreeMap<Place, Player>,
     emissions: Emissions,
     reports: EventQueue<ServerEvent>,
+    /// Calls that were pushed out of the reports, whose clients have yet to be told.
+    lost_calls: Vec<Origin>,
     flushes: u64,
     now: Duration,
 }
@@ -57,8 +63,10 @@ impl State {
             changed: Vec::new(),
             debouncer: Debouncer::default(),
             roster: Roster::default(),
+            owners: BTreeMap::new(),
             emissions: Emissions::default(),
             reports: EventQueue::new(report_bytes),
+            lost_calls: Vec::new(),
             flushes: 0,
             now: Duration::ZERO,
         }
@@ -80,7 +88,12 @@ impl State {
 
     pub(super) fn report(&mut self, event: ServerEvent) {
         let heap_bytes = event.heap_bytes();
-        self.reports.push(event, heap_bytes, drop);
+        self.reports
+            .push(event, heap_bytes, |lost| self.lost_calls.extend(lost.origin().filter(|it| it.call.is_some())));
+    }
+
+    pub(super) fn take_lost_calls(&mut self) -> Vec<Origin> {
+        core::mem::take(&mut self.lost_calls)
     }
 
     pub(super) fn poll_report(&mut self) -> Option<ServerEvent> {
@@ -94,7 +107,22 @@ impl State {
     /// The player who owns the entity at `place`. A player owns itself.
     #[inline]
     pub(super) fn owner(&self, place: Place) -> Option<Player> {
-        self.world.player(place.index()?)
+        self.world.player(place.index()?).or_else(|| self.owners.get(&place).copied())
+    }
+
+    /// Returns the last owner.
+    pub(super) fn set_owner(
+        &mut self,
+        entity: Entity,
+        owner: Option<Player>,
+    ) -> Result<Option<Player>, LifecycleError> {
+        match owner {
+            _ if self.world.schema().layout().is_player(entity.index()) => {
+                Err(LifecycleError::NotAnEntityIndex(entity.index()))
+            }
+            Some(owner) => Ok(self.owners.insert(entity.place(), owner)),
+            None => Ok(self.owners.remove(&entity.place())),
+        }
     }
 
     /// Whether the place has lost an occupant since the last flush.
@@ -240,6 +268,10 @@ impl State {
             self.apply(holder, slot, None);
         }
         self.debouncer.forget(place);
+        match entity.as_player(self.world.schema().layout()) {
+            Some(player) => self.owners.retain(|_, owner| *owner != player),
+            None => drop(self.owners.remove(&place)),
+        }
         self.roster.vacate(entity.index());
         let remains = self.world.vacate(place);
         if let Some(grave) = grave {
@@ -325,10 +357,10 @@ impl State {
         others.into_iter().for_each(|entity| drop(self.world.vacate(entity.place())));
         self.world.clear_values();
         self.world.set_session(session);
-        (self.journal, self.debouncer) = Default::default();
+        (self.journal, self.debouncer, self.owners) = Default::default();
         self.roster.change_world();
         self.drop_emissions();
-        self.reports.retain(|event| !matches!(event, ServerEvent::Command(_)));
+        self.reports.retain(|event| event.origin().is_none());
         self.report_changes_since(before);
     }
 

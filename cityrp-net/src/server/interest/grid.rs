@@ -1,0 +1,312 @@
+//! Which entities are near which players, on a plane.
+//!
+//! The answers go by exact distances. The cells only say where to look: at those that a moving viewer's borders touch,
+//! and elsewhere at the entities that have moved.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+
+use cityrp_wire::frame::Place;
+
+use super::viewer::Viewer;
+use crate::LifecycleError;
+
+const MOST_COORDINATE: f32 = 1e12;
+/// Of a cell's side, as powers of two.
+const LEAST_EXPONENT: i32 = -8;
+const MOST_EXPONENT: i32 = 40;
+
+type Point = [f64; 2];
+/// Row, then column.
+type Key = (i64, i64);
+
+/// Where a player looks from, and how far. Hidden entities that have a position exist for it while they are near.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Viewpoint {
+    position: [f32; 2],
+    radius: f32,
+    leaving_radius: f32,
+}
+
+impl Viewpoint {
+    /// Entities appear within `radius`, and go once they are a fifth further out, so that none flickers at the edge.
+    pub fn new(position: impl Into<[f32; 2]>, radius: f32) -> Self {
+        Self { position: position.into(), radius, leaving_radius: radius * 1.2 }
+    }
+
+    /// The distance beyond which entities go. Less than the radius counts as the radius.
+    #[must_use]
+    pub fn leaving_radius(self, leaving_radius: f32) -> Self {
+        Self { leaving_radius: leaving_radius.max(self.radius), ..self }
+    }
+
+    fn centre(&self) -> Point {
+        self.position.map(f64::from)
+    }
+
+    /// Whether something at `point` is near, given whether it was.
+    #[inline(always)]
+    fn reaches(&self, point: Point, was_near: bool) -> bool {
+        let ([x, y], radius) = (self.centre(), f64::from(if was_near { self.leaving_radius } else { self.radius }));
+        (point[0] - x) * (point[0] - x) + (point[1] - y) * (point[1] - y) <= radius * radius
+    }
+
+    /// `Some` if the answer is the same everywhere in a square, whatever it was before.
+    fn covers(&self, low: Point, side: f64) -> Option<bool> {
+        let centre = self.centre();
+        let nearest = [0, 1].map(|axis| centre[axis].clamp(low[axis], low[axis] + side));
+        let farthest =
+            [0, 1].map(|axis| if centre[axis] - low[axis] < side / 2.0 { low[axis] + side } else { low[axis] });
+        if self.reaches(farthest, false) { Some(true) } else { (!self.reaches(nearest, true)).then_some(false) }
+    }
+}
+
+fn checked(position: [f32; 2]) -> Result<Point, LifecycleError> {
+    let is_sane = position.iter().all(|coordinate| coordinate.abs() <= MOST_COORDINATE);
+    is_sane.then(|| position.map(f64::from)).ok_or(LifecycleError::BadPosition)
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Spot {
+    point: Option<Point>,
+    /// Its cell as of the last update, and its position among the members.
+    filed: Option<(u32, u32)>,
+    has_moved: bool,
+}
+
+#[derive(Debug, Default)]
+struct Cell {
+    key: Key,
+    members: Vec<Place>,
+    /// During an update, those that have moved in, out or within.
+    movers: Vec<Place>,
+}
+
+#[derive(Debug, Default)]
+struct Eye {
+    now: Option<Viewpoint>,
+    /// As of the last update.
+    last: Option<Viewpoint>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Grid {
+    /// By place.
+    spots: Vec<Spot>,
+    moved: Vec<Place>,
+    /// By player index.
+    eyes: BTreeMap<u32, Eye>,
+    have_eyes_moved: bool,
+    exponent: i32,
+    cells: Vec<Cell>,
+    numbers: BTreeMap<Key, u32>,
+    free_cells: Vec<u32>,
+    /// The cells that have movers.
+    stirred: Vec<u32>,
+}
+
+impl Grid {
+    #[inline(always)]
+    pub(super) fn has_news(&self) -> bool {
+        self.have_eyes_moved || !self.moved.is_empty()
+    }
+
+    pub(super) fn set_position(&mut self, place: Place, position: Option<[f32; 2]>) -> Result<(), LifecycleError> {
+        let point = position.map(checked).transpose()?;
+        if self.point(place) != point {
+            self.spots.resize(self.spots.len().max(place.0 as usize + 1), Spot::default());
+            let spot = &mut self.spots[place.0 as usize];
+            spot.point = point;
+            self.moved.extend((!core::mem::replace(&mut spot.has_moved, true)).then_some(place));
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_viewpoint(&mut self, player: u32, viewpoint: Option<Viewpoint>) -> Result<(), LifecycleError> {
+        if let Some(Viewpoint { position, radius, .. }) = viewpoint {
+            checked(position)?;
+            (radius >= 0.0).then_some(()).ok_or(LifecycleError::BadPosition)?;
+        }
+        let eye = self.eyes.entry(player).or_default();
+        self.have_eyes_moved |= eye.now != viewpoint;
+        eye.now = viewpoint;
+        Ok(())
+    }
+
+    /// Forgets an entity that has gone. The viewers forget it by themselves.
+    pub(super) fn remove(&mut self, place: Place) {
+        if let Some(spot) = self.spots.get_mut(place.0 as usize) {
+            spot.point = None;
+            self.unfile(place).into_iter().for_each(|cell| self.release_if_empty(cell));
+        }
+    }
+
+    pub(super) fn remove_viewer(&mut self, player: u32) {
+        self.eyes.remove(&player);
+    }
+
+    /// What the next update would say.
+    pub(super) fn is_near(&self, player: u32, place: Place, was_near: bool) -> bool {
+        let viewpoint = self.eyes.get(&player).and_then(|eye| eye.now);
+        viewpoint.zip(self.point(place)).is_some_and(|(viewpoint, point)| viewpoint.reaches(point, was_near))
+    }
+
+    /// Brings up to date what is near each of the viewers, which go by player index. `on_shift` hears whose has changed.
+    pub(super) fn update(&mut self, viewers: &mut [Viewer], mut on_shift: impl FnMut(u32)) {
+        self.fit_cells();
+        self.file_moved();
+        for (&player, eye) in self.eyes.iter().filter(|(_, eye)| eye.now != eye.last || !self.stirred.is_empty()) {
+            let viewer = &mut viewers[player as usize];
+            self.look(eye, viewer);
+            if !viewer.shifted().is_empty() {
+                on_shift(player);
+            }
+        }
+        self.eyes.values_mut().for_each(|eye| eye.last = eye.now);
+        self.have_eyes_moved = false;
+        while let Some(cell) = self.stirred.pop() {
+            self.cells[cell as usize].movers.clear();
+            self.release_if_empty(cell);
+        }
+    }
+
+    #[inline(always)]
+    fn point(&self, place: Place) -> Option<Point> {
+        self.spots.get(place.0 as usize)?.point
+    }
+
+    fn side(&self) -> f64 {
+        f64::from_bits(((1023 + self.exponent) as u64) << 52)
+    }
+
+    fn key(&self, [x, y]: Point) -> Key {
+        let floor = |coordinate: f64| {
+            let (exact, truncated) = (coordinate / self.side(), (coordinate / self.side()) as i64);
+            truncated.saturating_sub(i64::from(exact < truncated as f64))
+        };
+        (floor(y), floor(x))
+    }
+
+    /// Makes a cell's side about a third of the usual radius, if it is far from that.
+    fn fit_cells(&mut self) {
+        let radii =
+            self.eyes.values().take_while(|_| self.have_eyes_moved).filter_map(|eye| Some(eye.now?.leaving_radius));
+        let exponents = radii.map(|radius| i64::from(radius.to_bits() >> 23 & 0xff) - 127);
+        let (count, sum) = exponents.fold((0, 0), |(count, sum), exponent| (count + 1, sum + exponent));
+        let Some(mean) = sum.checked_div(count) else { return };
+        let exponent = (mean as i32 - 1).clamp(LEAST_EXPONENT, MOST_EXPONENT);
+        if exponent.abs_diff(self.exponent) < 2 {
+            return;
+        }
+        // Where the movers were is lost with the old cells, so every viewer starts from scratch.
+        (self.exponent, self.cells, self.numbers, self.free_cells) =
+            (exponent, Vec::new(), BTreeMap::new(), Vec::new());
+        self.eyes.values_mut().for_each(|eye| eye.last = None);
+        self.moved.clear();
+        for (place, spot) in (0..).map(Place).zip(&mut self.spots) {
+            (spot.filed, spot.has_moved) = (None, spot.point.is_some());
+            self.moved.extend(spot.has_moved.then_some(place));
+        }
+    }
+
+    fn file_moved(&mut self) {
+        while let Some(place) = self.moved.pop() {
+            let spot = &mut self.spots[place.0 as usize];
+            spot.has_moved = false;
+            let (old, key) = (spot.filed.map(|(cell, _)| cell), spot.point);
+            let key = key.map(|point| self.key(point));
+            old.into_iter().for_each(|cell| self.stir(cell, place));
+            if old.map(|cell| self.cells[cell as usize].key) != key {
+                self.unfile(place);
+                key.into_iter().for_each(|key| self.file(place, key));
+            }
+        }
+    }
+
+    fn file(&mut self, place: Place, key: Key) {
+        let cell = *self.numbers.entry(key).or_insert_with(|| {
+            let cell = self.free_cells.pop().unwrap_or(self.cells.len() as u32);
+            self.cells.resize_with(self.cells.len().max(cell as usize + 1), Cell::default);
+            self.cells[cell as usize].key = key;
+            cell
+        });
+        let members = &mut self.cells[cell as usize].members;
+        self.spots[place.0 as usize].filed = Some((cell, members.len() as u32));
+        members.push(place);
+        self.stir(cell, place);
+    }
+
+    /// Returns the cell that it was in.
+    fn unfile(&mut self, place: Place) -> Option<u32> {
+        let (cell, at) = self.spots[place.0 as usize].filed.take()?;
+        let members = &mut self.cells[cell as usize].members;
+        members.swap_remove(at as usize);
+        members.get(at as usize).into_iter().for_each(|other| self.spots[other.0 as usize].filed = Some((cell, at)));
+        Some(cell)
+    }
+
+    fn stir(&mut self, cell: u32, mover: Place) {
+        let movers = &mut self.cells[cell as usize].movers;
+        self.stirred.extend(movers.is_empty().then_some(cell));
+        movers.push(mover);
+    }
+
+    fn release_if_empty(&mut self, cell: u32) {
+        if self.cells[cell as usize].members.is_empty() {
+            self.numbers.remove(&self.cells[cell as usize].key);
+            self.free_cells.push(cell);
+        }
+    }
+
+    fn look(&self, eye: &Eye, viewer: &mut Viewer) {
+        let reaches = |place: Place, was_near: bool| {
+            eye.now.zip(self.point(place)).is_some_and(|(viewpoint, point)| viewpoint.reaches(point, was_near))
+        };
+        if eye.last.is_none() || eye.now.is_none() {
+            let near: Vec<Place> = viewer.near().iter().collect();
+            viewer.review(&near, reaches);
+        }
+        let Some(now) = eye.now else { return };
+        let mut look_in = |cell: &Cell| {
+            let low = [cell.key.1, cell.key.0].map(|index| index as f64 * self.side());
+            let is_alike = |last: Viewpoint| {
+                last == now
+                    || now
+                        .covers(low, self.side())
+                        .is_some_and(|is_near| last.covers(low, self.side()) == Some(is_near))
+            };
+            viewer.review(&cell.movers, reaches);
+            if !eye.last.is_some_and(is_alike) {
+                viewer.review(&cell.members, reaches);
+            }
+        };
+        let (new, old) = (self.bounds(now), self.bounds(eye.last.unwrap_or(now)));
+        self.for_each_cell(new, &mut look_in);
+        if old != new {
+            let is_in_new =
+                |(row, column): Key| (new.0.0..=new.1.0).contains(&row) && (new.0.1..=new.1.1).contains(&column);
+            self.for_each_cell(old, &mut |cell| {
+                if !is_in_new(cell.key) {
+                    look_in(cell);
+                }
+            });
+        }
+    }
+
+    /// The first and the last cell that a viewpoint can reach.
+    fn bounds(&self, viewpoint: Viewpoint) -> (Key, Key) {
+        let corner = |sign: f64| self.key(viewpoint.centre().map(|at| at + sign * f64::from(viewpoint.leaving_radius)));
+        (corner(-1.0), corner(1.0))
+    }
+
+    /// It passes over empty rows, so a vast radius costs no more than the cells that there are.
+    fn for_each_cell(&self, (first, last): (Key, Key), visit: &mut impl FnMut(&Cell)) {
+        let mut next_row = Some(first.0);
+        while let Some((&(row, _), _)) = next_row.and_then(|row| self.numbers.range((row, first.1)..).next())
+            && row <= last.0
+        {
+            self.numbers.range((row, first.1)..=(row, last.1)).for_each(|(_, &cell)| visit(&self.cells[cell as usize]));
+            next_row = row.checked_add(1);
+        }
+    }
+}
