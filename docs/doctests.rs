@@ -12,6 +12,7 @@ pages! {
     readme "../README.md",
     server "server.md",
     client "client.md",
+    rules "rules.md",
     schema "schema.md",
     saving "saving.md",
 }
