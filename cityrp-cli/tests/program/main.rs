@@ -6,6 +6,7 @@ mod encode;
 mod pack;
 mod recorded_match;
 mod release;
+mod spec_features;
 mod spec_pages;
 mod spec_vectors;
 

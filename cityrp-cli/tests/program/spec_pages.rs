@@ -7,11 +7,12 @@ use cityrp_net::wire::frame::{Kind, ToClient, ToServer};
 use cityrp_net::wire::{BitReader, BitWriter, limits};
 use cityrp_net::*;
 
+use super::spec_features::{client_under, features};
 use super::spec_vectors::{bytes, client_with, codec, vectors};
 use super::*;
 
 /// The cells, without backticks, of every table on a page that has this header.
-fn rows(page: &str, header: &str) -> Vec<Vec<String>> {
+pub fn rows(page: &str, header: &str) -> Vec<Vec<String>> {
     let text = spec(page);
     let tables = text.split("\n\n").filter(|block| block.starts_with(header));
     let cells = |line: &str| line.trim_matches('|').split('|').map(|cell| cell.trim().replace('`', "")).collect();
@@ -21,7 +22,7 @@ fn rows(page: &str, header: &str) -> Vec<Vec<String>> {
 }
 
 /// Checks that a table numbers `names` in order from `first`.
-fn assert_numbers(page: &str, header: &str, first: usize, names: impl IntoIterator<Item = String>) {
+pub fn assert_numbers(page: &str, header: &str, first: usize, names: impl IntoIterator<Item = String>) {
     let listed: Vec<_> = rows(page, header).into_iter().map(|row| (row[0].parse().unwrap(), row[1].clone())).collect();
     assert_eq!(listed, (first..).zip(names).collect::<Vec<_>>());
 }
@@ -74,9 +75,13 @@ fn each_auto_tag_reads_as_its_codec() {
 
 #[test]
 fn every_message_has_an_example_that_is_what_the_inspector_shows() {
-    let (client, text) = (client_with(&vectors("messages").0["manifests"]["managed"]), spec("messages.md"));
+    let plain = client_with(&vectors("messages").0["manifests"]["managed"]);
+    let featured = client_under(&features(), &"all".into());
+    let pages = [(spec("messages.md"), &plain), (spec("features.md"), &featured), (spec("calls.md"), &featured)];
+    let blocks =
+        pages.iter().flat_map(|(text, client)| text.split("```").skip(1).step_by(2).map(move |it| (it, client)));
     let mut kinds = BTreeSet::new();
-    for block in text.split("```").skip(1).step_by(2) {
+    for (block, client) in blocks {
         let [what, hex, table] = block.splitn(3, '\n').collect::<Vec<_>>()[..] else { panic!("{block}") };
         let (bytes, mut notes, mut schema) = (hex::decode(hex).unwrap(), Vec::new(), client.schema().clone());
         if what == "manifest" {

@@ -33,13 +33,13 @@ pub fn client_with(manifest: &Json) -> Client {
     client
 }
 
-fn value(json: &Json) -> Value {
+pub fn value(json: &Json) -> Value {
     serde_json::from_value(json.clone()).unwrap()
 }
 
 #[test]
 fn values() {
-    for case in vectors("values").1 {
+    for case in [vectors("values").1, vectors("angles").1].concat() {
         let (codec, mut writer) = (codec(&case), BitWriter::growing());
         assert_eq!(case["codec"], codec.to_string());
         if let Some(written) = case.get("write") {
@@ -125,7 +125,7 @@ fn refusals() {
     }
 }
 
-fn take_step(client: &mut Client, step: &Json) {
+pub fn take_step(client: &mut Client, step: &Json) {
     let (call, argument) = step.as_object().unwrap().iter().next().unwrap();
     let (index, name) = (argument.as_u64().unwrap_or_default() as u32, argument.as_str().unwrap_or_default());
     match call.as_str() {
@@ -140,7 +140,7 @@ fn take_step(client: &mut Client, step: &Json) {
     }
 }
 
-fn report(event: ClientEvent) -> Option<Json> {
+pub fn report(event: ClientEvent) -> Option<Json> {
     Some(match event {
         ClientEvent::Ready(Continuity::First) => json!({ "ready": "first" }),
         ClientEvent::Ready(Continuity::NewWorld) => json!({ "ready": "new_world" }),
