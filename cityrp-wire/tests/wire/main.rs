@@ -1,6 +1,7 @@
-//! The bit reader and writer, the codecs and the derive.
+//! The bit reader and writer, the codecs, the derive and the frames of the features.
 
 mod bit_io;
+mod calls;
 mod codecs;
 mod derived;
 mod rust_types;
