@@ -118,7 +118,7 @@ fn every_mistake_is_reported_at_once() {
     registry.var("event").no_sync().debounce(1.0);
     registry.var("members").enumeration([1i64, 1]);
     registry.var("nan").debounce(f64::NAN);
-    registry.var("owned").string().client_owned();
+    registry.var("owned").global().string().client_owned();
     registry.var("predicted").player().predictable();
     registry.var("saved").codec(Descriptor::list(Descriptor::Player, 4)).persist();
     registry.var("validated").int().default(1).validate(|value| *value == 2.into());
