@@ -2,10 +2,12 @@
 
 use std::io::{self, Write};
 
+use cityrp_cli::capture::CaptureWriter;
 use cityrp_cli::decode::{Report, write_report};
 use cityrp_cli::encode::record;
 use cityrp_cli::input::Lines;
-use cityrp_net::{Descriptor, Registry};
+use cityrp_net::harness::Harness;
+use cityrp_net::{Descriptor, Registry, ServerEvent, Value};
 use serde_json::{Value as Json, json};
 
 const REPORTS: [Report; 4] = [Report::List, Report::State, Report::Stats { bars: false }, Report::Explain];
@@ -64,8 +66,7 @@ fn many_values_in_one_message_are_held_one_at_a_time() {
 #[test]
 fn one_value_is_printed_part_by_part() {
     let (registry, vars) = walls(&"w".repeat(255), 5000);
-    let reports = [Report::List, Report::Stats { bars: false }, Report::Explain];
-    assert!(assert_peaks_below(100_000, &capture(registry, 1, vars), &reports) > 1_000_000);
+    assert!(assert_peaks_below(100_000, &capture(registry, 1, vars), &REPORTS) > 1_000_000);
 }
 
 #[test]
@@ -73,4 +74,29 @@ fn many_steps_and_a_long_manifest_cost_little_beyond_the_client() {
     let mut registry = Registry::new();
     (0..2000).for_each(|id| _ = registry.var(&format!("v{id}")).codec(Descriptor::Bool));
     assert_peaks_below(3_000_000, &capture(registry, 5000, json!({ "v7": true })), &REPORTS);
+}
+
+#[test]
+fn a_reply_is_printed_part_by_part() {
+    let (name, mut registry) = ("w".repeat(255), Registry::new());
+    let walls = Descriptor::array(Descriptor::structure([(name.as_str(), Descriptor::Bool)]), 5000);
+    registry.var("survey").codec(Descriptor::Bool).request(walls);
+    let mut harness = Harness::new(registry).unwrap();
+    harness.record(true);
+    let player = harness.join().unwrap();
+    harness.settle().unwrap();
+    let client = harness.client_mut(player);
+    client.request(client.me().unwrap(), "survey", Value::from(true)).unwrap();
+    harness.settle().unwrap();
+    while let Some(event) = harness.server.poll_event() {
+        if let ServerEvent::Request(request) = event {
+            let reply: Value = serde_json::from_value(json!(vec![json!({ &name: true }); 5000])).unwrap();
+            harness.server.reply(&request, "survey", reply).unwrap();
+        }
+    }
+    harness.settle().unwrap();
+    let mut capture = Vec::new();
+    let mut writer = CaptureWriter::new(&mut capture).unwrap();
+    harness.take_received(player).iter().for_each(|message| writer.write(message).unwrap());
+    assert!(assert_peaks_below(100_000, &capture, &[Report::List]) > 1_000_000);
 }

@@ -51,10 +51,12 @@ impl Explainer {
         as_json: bool,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let mut notes = Vec::new();
+        // Growing would hold the notes twice over, and few messages have more than two fields to a byte.
+        let mut notes = Vec::with_capacity(2 * message.len());
         let read = ToClient::read(client.schema().format(), message, &mut Vec::new(), Some(&mut notes));
         let head = Head { message: number, kind: kind_name(message), bytes: message.len() };
         write_fields(head, || fields(message, &notes, Some(client.schema())), as_json, out)?;
+        drop(notes);
         let Ok(ToClient::Manifest { last, part }) = read else { return Ok(()) };
         self.manifest.extend_from_slice(part);
         if last {

@@ -8,17 +8,20 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
 use super::steps::Steps;
-use super::{Head, kind_name, value_at};
+use super::{Head, kind_name, value_at, write_var};
 use crate::json::{self, Array, Escaped, Shown};
 
 /// What a message from the server says.
 #[derive(Serialize)]
 pub struct Contents<'a> {
-    /// An object of all but the steps.
+    /// An object of all but the steps and a reply.
     #[serde(flatten)]
     details: Json,
     #[serde(skip_serializing_if = "Option::is_none")]
     ops: Option<Steps<'a>>,
+    /// A reply, which can print far longer than it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<Shown<'a>>,
 }
 
 #[derive(Serialize)]
@@ -58,6 +61,12 @@ pub fn to_client<'a>(schema: &'a Schema, message: &'a [u8]) -> Result<Contents<'
     let mut items = Vec::new();
     let read = ToClient::read(schema.format(), message, &mut items, None)?;
     let steps = Some(Steps::new(schema, message, items));
+    let value = match &read {
+        &ToClient::Answer(Answer::Replied { id, value, .. }) => {
+            Some(value.map_or(Shown::NIL, |span| value_at(message, span, &schema.vars()[usize::from(id)])))
+        }
+        _ => None,
+    };
     let (details, ops) = match read {
         ToClient::Manifest { last, .. } => (json!({ "last": last }), None),
         ToClient::Batch { last } => (json!({ "last": last }), steps),
@@ -67,22 +76,19 @@ pub fn to_client<'a>(schema: &'a Schema, message: &'a [u8]) -> Result<Contents<'
             let var = schema.vars()[usize::from(settled.id)].name();
             (json!({ "var": var, "sequence": settled.sequence, "refusal": settled.refusal }), None)
         }
-        ToClient::Answer(answer) => (answer_details(schema, message, answer), None),
+        ToClient::Answer(answer) => (answer_details(schema, answer), None),
         ToClient::Goodbye(goodbye) => (json!({ "code": goodbye.code, "text": goodbye.text }), None),
     };
-    Ok(Contents { details, ops })
+    Ok(Contents { details, ops, value })
 }
 
-fn answer_details(schema: &Schema, message: &[u8], answer: Answer<Span>) -> Json {
+fn answer_details(schema: &Schema, answer: Answer<Span>) -> Json {
     let var = |id: u16| &schema.vars()[usize::from(id)];
     match answer {
         Answer::Handled { call } => json!({ "type": "handled", "call": call }),
         Answer::Accepted { call } => json!({ "type": "accepted", "call": call }),
         Answer::Refused { call, reason } => json!({ "type": "refused", "call": call, "reason": reason }),
-        Answer::Replied { call, id, value } => {
-            let value = value.map_or(Shown::NIL, |span| value_at(message, span, var(id)));
-            json!({ "type": "replied", "call": call, "var": var(id).name(), "value": value })
-        }
+        Answer::Replied { call, id, .. } => json!({ "type": "replied", "call": call, "var": var(id).name() }),
         Answer::Settled { target, id } => {
             json!({ "type": "settled", "entity": target.and_then(Place::index), "var": var(id).name() })
         }
@@ -101,7 +107,7 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     // Only one that came before the manifest is taken without being read.
-    let ignored = |_| Contents { details: json!({ "ignored": true }), ops: None };
+    let ignored = |_| Contents { details: json!({ "ignored": true }), ops: None, value: None };
     let mut contents = to_client(client.schema(), message).unwrap_or_else(ignored);
     let ends_manifest = Kind::of(message) == Some(Kind::Manifest) && contents.details["last"] == true;
     if ends_manifest {
@@ -120,6 +126,7 @@ pub(super) fn write(
     for Declared { id, name, scope, codec } in declared(vars.unwrap_or_default()) {
         writeln!(out, "  var {id} {}: {scope}, {}", Escaped(name), Escaped(codec))?;
     }
+    contents.value.map_or(Ok(()), |value| write_var(2, "value", value, out))?;
     contents.ops.map_or(Ok(()), |steps| steps.write(out))
 }
 

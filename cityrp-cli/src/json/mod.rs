@@ -62,7 +62,9 @@ pub fn for_each_var<E>(
     entity: Option<Entity>,
     mut visit: impl FnMut(&str, Shown<'_>) -> Result<(), E>,
 ) -> Result<(), E> {
-    world.values(entity).try_for_each(|(var, value)| visit(var.name(), Shown::decoded(&value, var.codec())))
+    world
+        .encoded_values(entity)
+        .try_for_each(|(var, bits)| visit(var.name(), Shown::encoded(bits.reader(var.layout()), var.codec())))
 }
 
 /// Writes one line of JSON that is safe to print on a terminal.
