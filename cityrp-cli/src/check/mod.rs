@@ -1,5 +1,7 @@
 //! `cityrp check`.
 
+mod reshaping;
+
 use std::io::Write;
 use std::path::Path;
 
@@ -93,8 +95,11 @@ fn for_clients(old: &Var, new: Option<&Var>) -> Vec<(Verdict, String)> {
     let scopes = format!("scope {} becomes {}", old.scope().name(), new.scope().name());
     let is_global = |var: &Var| var.scope() == Scope::Global;
     let reading = CodecChange::between(new.codec(), old.codec());
-    let is_harder_to_claim =
-        old.is_client_owned() && CodecChange::between(old.codec(), new.codec()) == CodecChange::Narrowing;
+    let is_harder_to_claim = old.is_client_owned()
+        && reading != CodecChange::Clash
+        && CodecChange::between(old.codec(), new.codec()) >= CodecChange::Narrowing;
+    let is_on_fewer_classes = !new.classes().is_empty()
+        && (old.classes().is_empty() || old.classes().iter().any(|class| !new.classes().contains(class)));
     let checks = [
         (reading == CodecChange::Clash, BreaksClients, format!("{codecs}, which they cannot read")),
         (reading == CodecChange::Narrowing, Fine, format!("{codecs}; they read whatever their own type holds")),
@@ -104,6 +109,13 @@ fn for_clients(old: &Var, new: Option<&Var>) -> Vec<(Verdict, String)> {
         (is_global(old) == is_global(new) && old.scope() != new.scope(), Fine, scopes),
         (old.is_no_sync() != new.is_no_sync(), BreaksClients, "changes between state and event".into()),
         (old.is_client_owned() && !new.is_client_owned(), BreaksClients, "they can no longer set it".into()),
+        (old.is_request() && !new.is_request(), BreaksClients, "no longer a request, so they get no reply".into()),
+        (
+            old.is_client_owned() && !old.is_request() && new.is_request(),
+            BreaksClients,
+            "now a request, which they do not send as one".into(),
+        ),
+        (old.is_client_owned() && is_on_fewer_classes, BreaksClients, "they can set it on fewer classes".into()),
         (old.is_predictable() && !new.is_predictable(), BreaksClients, "they can no longer predict it".into()),
         (
             old.audience() != new.audience(),
@@ -129,6 +141,9 @@ fn for_saves(old: &Var, new: Option<&Var>) -> Vec<(Verdict, String)> {
         (true, Some(new)) => match CodecChange::between(old.codec(), new.codec()) {
             CodecChange::Same => return Vec::new(),
             CodecChange::Widening => (Fine, "every saved value fits the new codec".into()),
+            _ if reshaping::loads_every_value(old, new) => {
+                (Fine, "saved values load with the new fields, and the old ones are set aside at the next set".into())
+            }
             _ => (BreaksSaves, format!("a saved {} may not fit {}: declare a migration", old.codec(), new.codec())),
         },
     };
