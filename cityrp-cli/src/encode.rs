@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cityrp_net::harness::{Harness, Op};
-use cityrp_net::{ClientConfig, Features, Player, Registry};
+use cityrp_net::{ClientConfig, Features, Player, Registry, Server, ServerEvent};
 use same_file::Handle;
 
 use crate::capture::CaptureWriter;
@@ -94,6 +94,12 @@ pub fn record_client(
             }
             _ => None,
         };
+        let needs_calls = matches!(op, Op::ClaimOn { slot, entity, .. } if slot != entity);
+        ensure!(
+            !needs_calls || features.contains(Features::CALLS),
+            "{}: a claim on an entity needs --features calls",
+            lines.position()
+        );
         harness.record(joins_recorded.is_some());
         harness.apply(&op).with_context(|| lines.position())?;
         recorded = recorded.or(joins_recorded.and_then(|slot| harness.server.player(slot)));
@@ -109,13 +115,16 @@ pub fn record_client(
         None => "nobody joins in the trace, so there is nothing to record".into(),
     })?;
     harness.settle()?;
+    // The last requests have only now arrived.
+    empty_server_queue(&mut harness.server);
+    harness.settle()?;
     drain(&mut harness, recorded, &mut capture)?;
     Ok(capture.flush()?)
 }
 
 /// Empties every queue, so that memory does not grow with the trace.
 fn drain(harness: &mut Harness, recorded: Option<Player>, capture: &mut CaptureWriter<impl Write>) -> Result<()> {
-    while harness.server.poll_event().is_some() {}
+    empty_server_queue(&mut harness.server);
     for player in harness.server.players().collect::<Vec<_>>() {
         while harness.client_mut(player).poll_event().is_some() {}
         if Some(player) == recorded {
@@ -123,4 +132,12 @@ fn drain(harness: &mut Harness, recorded: Option<Player>, capture: &mut CaptureW
         }
     }
     Ok(())
+}
+
+fn empty_server_queue(server: &mut Server) {
+    while let Some(event) = server.poll_event() {
+        if let ServerEvent::Request(request) = event {
+            trace::refuse_request(server, &request);
+        }
+    }
 }

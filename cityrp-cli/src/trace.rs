@@ -6,8 +6,8 @@ use std::io::BufRead;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use cityrp_net::Value;
 use cityrp_net::harness::Op;
+use cityrp_net::{Notice, Server, Value};
 use cityrp_store::RecordId;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, Visitor};
@@ -52,6 +52,12 @@ pub fn read_op_and_record(lines: &mut Lines<impl BufRead>) -> Result<Option<(Op,
         line.into_op().map(|op| (op, record))
     };
     lines.read::<Line>()?.map(split).transpose().with_context(|| lines.position())
+}
+
+/// No op replies to a request, so its client would wait in vain.
+pub(crate) fn refuse_request(server: &mut Server, request: &Notice) {
+    // It fails only if the client or its world has gone.
+    server.refuse(request, "this server answers no requests").ok();
 }
 
 impl Line {

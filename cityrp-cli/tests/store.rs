@@ -86,6 +86,20 @@ fn set(entity: u32, vars: Json) -> Json {
 }
 
 #[test]
+fn a_hidden_player_or_entity_has_its_record() {
+    let folder = city(24);
+    let ops = [
+        json!({ "op": "join", "slot": 1, "userid": 1, "record": "account/7", "hidden": true }),
+        set(1, json!({ "money": 5 })),
+        json!({ "op": "spawn", "entity": 200, "record": "door/1", "hidden": true }),
+        set(200, json!({ "locked": true })),
+    ];
+    assert_eq!(serve(folder.path(), &ops, |_| {}), "stopped");
+    let records = export(folder.path());
+    assert_eq!([&records[0]["vars"], &records[1]["vars"]], [&json!({ "money": 5 }), &json!({ "locked": true })]);
+}
+
+#[test]
 fn records_are_saved_exported_and_served_again() {
     let folder = city(24);
     let ops = [

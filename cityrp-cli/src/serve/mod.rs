@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use cityrp_net::harness::{Op, Script};
-use cityrp_net::{Goodbye, GoodbyeReason, Player, Registry, Server, ServerConfig, ServerEvent, Session, Value};
+use cityrp_net::{Goodbye, GoodbyeReason, Notice, Player, Registry, Server, ServerConfig, ServerEvent, Session, Value};
 use cityrp_store::RecordId;
 use cityrp_transport::TcpServer;
 
@@ -24,7 +24,7 @@ use self::slots::Slots;
 use self::token::Token;
 use self::town::Town;
 use crate::process::{self, Interruptible, StopRequest, log, log_error};
-use crate::{city, input, json};
+use crate::{city, input, json, trace};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7744";
 const TICK: Duration = Duration::from_millis(15);
@@ -114,12 +114,13 @@ impl Service {
 
     /// One op of the trace or of standard input.
     fn apply(&mut self, op: &Op, record: Option<RecordId>) -> Result<()> {
-        match op {
+        match op.unhidden() {
             Op::Join { slot, .. } => self.evict_client(*slot, "the server needs the slot for a bot")?,
             Op::Leave { slot } if self.client_in(*slot).is_some() => {
                 return self.evict_client(*slot, "the server has removed the player");
             }
-            Op::Claim { slot, vars } => return self.claim_for_bot(*slot, vars),
+            Op::Claim { slot, vars } => return self.claim_for_bot(*slot, *slot, vars),
+            Op::ClaimOn { slot, entity, vars } => return self.claim_for_bot(*slot, *entity, vars),
             _ => {}
         }
         self.script.apply(&mut self.server, op)?;
@@ -174,10 +175,10 @@ impl Service {
                     let peer = self.tcp.peer_addr(player).map_or("a client".into(), |peer| peer.to_string());
                     log(format_args!("{peer} has left slot {}: {why}", player.index()));
                 }
-                ServerEvent::Command(command) => {
-                    let (slot, var) = (command.player().map_or(0, Player::index), command.var());
-                    let value = json::value(&command.value(), var.codec());
-                    log(format_args!("slot {slot} sent the command {} = {value}", var.name()));
+                ServerEvent::Command(command) => log(describe_call("command", &command)),
+                ServerEvent::Request(request) => {
+                    log(format_args!("{}, which is refused", describe_call("request", &request)));
+                    trace::refuse_request(&mut self.server, &request);
                 }
                 _ => {}
             }
@@ -214,17 +215,28 @@ impl Service {
         Ok(())
     }
 
-    /// A bot has no client, so its claims are set for it. Its predictions and commands change no state.
-    fn claim_for_bot(&mut self, slot: u32, vars: &[(String, Value)]) -> Result<()> {
+    /// A bot has no client, so its claims are set for it. Its predictions, commands and requests change no state.
+    fn claim_for_bot(&mut self, slot: u32, index: u32, vars: &[(String, Value)]) -> Result<()> {
         ensure!(self.client_in(slot).is_none(), "slot {slot} has a real client, which makes its own claims");
         let player = self.server.player(slot).with_context(|| format!("there is no player in slot {slot}"))?;
+        let entity = self.server.entity(index).filter(|&entity| self.server.exists_for(player, entity));
+        let entity = entity.with_context(|| format!("there is no entity {index} for slot {slot}"))?;
+        let is_owner = self.server.owner(entity) == Some(player);
         for (name, value) in vars {
             let var = self.server.schema().var(name).with_context(|| format!("var {name:?}: there is no such var"))?;
             ensure!(var.is_client_owned() || var.is_predictable(), "var {name:?}: a client cannot set it");
+            ensure!(is_owner || var.is_no_sync(), "var {name:?}: slot {slot} does not own entity {index}");
             if var.is_client_owned() && !var.is_no_sync() {
-                self.server.set(player, name, value)?;
+                self.server.set(entity, name, value)?;
             }
         }
         Ok(())
     }
+}
+
+fn describe_call(kind: &str, call: &Notice) -> String {
+    let (slot, var) = (call.sender().map_or(0, Player::index), call.var());
+    let target = call.entity().map(|entity| entity.index()).filter(|&index| index != slot);
+    let target = target.map(|index| format!(" to entity {index}")).unwrap_or_default();
+    format!("slot {slot} sent the {kind} {} = {}{target}", var.name(), json::value(&call.value(), var.codec()))
 }

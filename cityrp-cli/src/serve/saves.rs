@@ -53,7 +53,7 @@ impl Saves {
 
     /// Binds what an op has added. It waits for the load, since the next op may set a saved var.
     pub(super) fn follow(&mut self, server: &mut Server, op: &Op, record: Option<RecordId>) -> Result<()> {
-        let (Op::Join { slot: index, .. } | Op::Spawn { entity: index, .. }) = op else { return Ok(()) };
+        let (Op::Join { slot: index, .. } | Op::Spawn { entity: index, .. }) = op.unhidden() else { return Ok(()) };
         let (Some(store), Some(entity)) = (&mut self.store, server.entity(*index)) else { return Ok(()) };
         let Some(record) = record else { return Ok(store.unbind(server, entity)?) };
         Ok(load(store, server, entity, &record)?)

@@ -1,5 +1,6 @@
 //! `cityrp serve` and `cityrp watch`, as processes that talk over loopback.
 
+mod owners;
 #[cfg(unix)]
 mod stopping;
 mod token;
