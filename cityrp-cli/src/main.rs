@@ -1,12 +1,13 @@
 //! The `cityrp` program.
 
+use std::ffi::OsString;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use cityrp_cli::{check, decode, demo, encode, input, pack, process, serve, store, watch};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 /// Networked variables for games: serve, watch, record, inspect and check them.
 #[derive(Parser)]
@@ -101,9 +102,30 @@ fn print(command: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     result.and(flushed.map_err(Into::into))
 }
 
+/// An error quotes the argument that it is about, so it is made from arguments that hold no password.
+fn parse_arguments() -> Cli {
+    Cli::try_parse().unwrap_or_else(|error| {
+        let vague = || Cli::command().error(error.kind(), "an argument that looks like a URL is not valid there");
+        Cli::try_parse_from(std::env::args_os().map(redact)).err().unwrap_or_else(vague).exit()
+    })
+}
+
+fn redact(argument: OsString) -> OsString {
+    let text = argument.to_string_lossy();
+    if !["://", "postgres:", "postgresql:", "password="].iter().any(|sign| text.contains(sign)) {
+        return argument;
+    }
+    let is_flag = |name: &str| name.starts_with("--") && name.chars().all(|c| c == '-' || c.is_ascii_alphabetic());
+    match text.split_once('=') {
+        Some((name, _)) if is_flag(name) => format!("{name}=<URL>").into(),
+        _ => "<URL>".into(),
+    }
+}
+
 fn main() -> ExitCode {
     let is_closed_pipe = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;
-    let failure = run(Cli::parse().command).err().filter(|error| !error.downcast_ref().is_some_and(is_closed_pipe));
+    let failure =
+        run(parse_arguments().command).err().filter(|error| !error.downcast_ref().is_some_and(is_closed_pipe));
     failure.iter().for_each(process::log_error);
     process::finish_log();
     if failure.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
