@@ -2,11 +2,12 @@
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use cityrp_net::harness::Harness;
-use cityrp_net::{Client, ClientEvent, Globals, Me, NetVars, Player};
+use cityrp_net::{Call, Client, ClientEvent, Entity, Globals, Me, NetVars, Player, Registry};
 
 use crate::city::{self, Citizen, City, Door, Job, Rules, Warrant};
+use crate::market::{self, Car, Purchase, Stash};
 
 struct Stage<'o> {
     harness: Harness,
@@ -15,9 +16,19 @@ struct Stage<'o> {
 }
 
 pub fn run(out: &mut dyn Write) -> Result<()> {
-    let mut stage = Stage { harness: Harness::new(city::registry())?, scenes: 0, out };
-    stage.harness.record(true);
+    let mut stage = Stage { harness: recording(city::registry())?, scenes: 0, out };
+    play_city(&mut stage)?;
+    stage.harness = recording(market::registry())?;
+    play_market(&mut stage)
+}
 
+fn recording(registry: Registry) -> Result<Harness> {
+    let mut harness = Harness::new(registry)?;
+    harness.record(true);
+    Ok(harness)
+}
+
+fn play_city(stage: &mut Stage<'_>) -> Result<()> {
     let (baker, officer) = (stage.join("Baker", Job::Citizen)?, stage.join("Officer", Job::Police)?);
     let door = stage.harness.server.spawn_as("door")?;
     Door { owner: Some(baker), locked: true, code: Some(4711) }.write(&mut stage.harness.server, door)?;
@@ -53,6 +64,26 @@ pub fn run(out: &mut dyn Write) -> Result<()> {
     stage.show("The hour is set again, to what it was. Nothing is sent.")
 }
 
+fn play_market(stage: &mut Stage<'_>) -> Result<()> {
+    let (dealer, sheriff) = (stage.join("Dealer", Job::Citizen)?, stage.join("Sheriff", Job::Police)?);
+    let server = &mut stage.harness.server;
+    Citizen::set_money(server, dealer, 2000)?;
+    let car = server.spawn_from(&Car { price: 1200, fuel: 40, buy: () })?;
+    let stash = server.spawn_from(&Stash { loaves: 12 })?;
+    server.set_hidden(stash, true)?;
+    server.set_shown(dealer, stash, true)?;
+    stage.show("In another town a car is for sale, and Dealer has a hidden stash. For Sheriff it does not exist.")?;
+
+    stage.ask_to_buy(sheriff, car)?;
+    stage.show("Sheriff asks to buy the car. The purchase is refused, and the reply says why.")?;
+
+    stage.ask_to_buy(dealer, car)?;
+    stage.show("Dealer buys the car, and owns it. Only its owner sees the fuel.")?;
+
+    stage.harness.server.set_shown_to_group("police", stash, true)?;
+    stage.show("The police get a tip, and the stash is shown to them.")
+}
+
 impl Stage<'_> {
     fn join(&mut self, name: &str, job: Job) -> Result<Player> {
         let player = self.harness.join()?;
@@ -63,7 +94,16 @@ impl Stage<'_> {
         Ok(player)
     }
 
+    fn ask_to_buy(&mut self, buyer: Player, car: Entity) -> Result<Call> {
+        let client = self.harness.client_mut(buyer);
+        // Each side has its own handles.
+        let car = client.entity(car.index()).context("the buyer does not know of the car")?;
+        Ok(client.request(car, Car::BUY, ())?)
+    }
+
     fn show(&mut self, scene: &str) -> Result<()> {
+        self.harness.settle_with(&mut Rules)?;
+        market::answer_buyers(&mut self.harness.server)?;
         self.harness.settle_with(&mut Rules)?;
         self.scenes += 1;
         writeln!(self.out, "{}. {scene}", self.scenes)?;
@@ -85,6 +125,11 @@ impl Stage<'_> {
                         writeln!(self.out, "{:23}news: {}", "", news.get(City::NEWS).unwrap_or_default())?
                     }
                     ClientEvent::Refused { var, reason, .. } => writeln!(self.out, "{:23}{var} refused: {reason}", "")?,
+                    ClientEvent::Answered(answer) => {
+                        if let Some(purchase) = answer.get(Car::BUY) {
+                            writeln!(self.out, "{:23}{}", "", receipt(purchase?))?
+                        }
+                    }
                     _ => {}
                 }
             }
@@ -93,7 +138,15 @@ impl Stage<'_> {
     }
 }
 
-/// Each player and door, as one client knows it.
+fn receipt(purchase: Purchase) -> String {
+    match purchase {
+        Purchase::Bought => "car.buy: bought".into(),
+        Purchase::TooPoor { short_by } => format!("car.buy refused: ${short_by} short"),
+        Purchase::NotForSale => "car.buy refused: not for sale".into(),
+    }
+}
+
+/// Each player and thing, as one client knows it.
 fn view(client: &Client) -> Result<Vec<String>> {
     let mut parts = Vec::new();
     for entity in client.entities() {
@@ -110,6 +163,12 @@ fn view(client: &Client) -> Result<Vec<String>> {
                     (!status.is_empty()).then(|| format!("{status:?}")),
                 ],
             )
+        } else if client.class(entity) == Some("stash") {
+            ("stash".into(), vec![Some(format!("{} loaves", Stash::get_loaves(client, entity)?))])
+        } else if client.class(entity) == Some("car") {
+            let Car { price, fuel, .. } = Car::read(client, entity)?;
+            let fuel = client.is_set(entity, Car::FUEL)?.then(|| format!("fuel {fuel}"));
+            ("car".into(), vec![Some(format!("${price}")), client.owns(entity).then(|| "mine".into()), fuel])
         } else {
             let Door { owner, locked, code } = Door::read(client, entity)?;
             let owner = owner.map(|owner| Citizen::get_name(client, owner)).transpose()?.unwrap_or("nobody".into());

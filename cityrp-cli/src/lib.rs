@@ -9,6 +9,7 @@ pub mod demo;
 pub mod encode;
 pub mod input;
 pub mod json;
+mod market;
 pub mod pack;
 pub mod process;
 pub mod serve;

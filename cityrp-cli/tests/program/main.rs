@@ -3,6 +3,7 @@
 mod check;
 mod decode;
 mod encode;
+mod owners;
 mod pack;
 mod recorded_match;
 mod release;
@@ -82,15 +83,47 @@ fn spec(name: &str) -> String {
     std::fs::read_to_string(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../spec").join(name)).unwrap()
 }
 
+/// The clients whose line has these words, in a scene of the demo.
+fn who_sees<'s>(story: &'s str, scene: usize, words: &str) -> Vec<&'s str> {
+    let views = story.split("\n\n").nth(scene).unwrap().lines().skip(1).filter(|line| line.contains(words));
+    views.filter_map(|line| line.split_whitespace().next()).collect()
+}
+
 #[test]
 fn the_demo_shows_a_secret_being_revoked_a_late_joiner_and_a_reused_slot() {
     let story = Desk::new().ok("demo");
-    let scenes: Vec<&str> = story.split("\n\n").collect();
-    let who_sees = |scene: usize, words: &str| -> Vec<&str> {
-        let views = scenes[scene].lines().skip(1).filter(|line| line.contains(words));
-        views.filter_map(|line| line.split_whitespace().next()).collect()
-    };
+    let who_sees = |scene, words| who_sees(&story, scene, words);
     assert_eq!([0, 2, 3, 5].map(|scene| who_sees(scene, "code 4711").join(" ")), ["Baker", "Baker", "Medic", ""]);
     assert_eq!((who_sees(2, "Baker(wanted").len(), who_sees(2, "bread")), (3, vec!["Officer"]));
     assert_eq!((who_sees(5, "nobody's").len(), who_sees(7, " 0 bytes").len()), (3, 3));
+}
+
+#[test]
+fn the_demo_shows_a_hidden_stash_a_refused_purchase_and_an_owned_car() {
+    let story = Desk::new().ok("demo");
+    let who_sees = |words| [8, 9, 10, 11].map(|scene| who_sees(&story, scene, words).join(" "));
+    assert_eq!(who_sees("stash(12 loaves)"), ["Dealer", "Dealer", "Dealer", "Dealer Sheriff"]);
+    assert_eq!(who_sees("car($1200)"), ["Dealer Sheriff", "Dealer Sheriff", "Sheriff", "Sheriff"]);
+    assert_eq!(who_sees("car($1200, mine, fuel 40)"), ["", "", "Dealer", "Dealer"]);
+    assert_eq!(who_sees("$800 "), ["", "", "Dealer", "Dealer"]);
+    assert_eq!(who_sees("refused: $700 short"), ["", "car.buy", "", ""]);
+    assert_eq!(who_sees(": bought"), ["", "", "car.buy:", ""]);
+}
+
+#[test]
+fn a_usage_error_never_quotes_a_password() {
+    for (arguments, words) in [
+        ("serve postgres://me:hunter2@localhost/city", "unexpected argument '<URL>'"),
+        ("postgres://me:hunter2@localhost/city", "unrecognized subcommand"),
+        ("store export city.db postgres://localhost/city?password=hunter2", "unexpected argument"),
+        ("store export city.db password=hunter2", "unexpected argument"),
+        ("store export --postgres://me:hunter2@localhost/city", "looks like a URL"),
+        ("serve --stor=postgres://me:hunter2@localhost/city", "'--stor'"),
+        ("encode --as=postgres://me:hunter2@localhost/city", "invalid value '<URL>'"),
+        ("demo extra", "unexpected argument 'extra'"),
+    ] {
+        let (code, _, errors) = Desk::new().run(arguments);
+        assert!(code == Some(2) && errors.contains(words) && !errors.contains("hunter2"), "{arguments}: {errors}");
+    }
+    assert!(Desk::new().ok("--help").contains("Usage"));
 }
