@@ -1,5 +1,6 @@
 //! How costs grow. Name parts after `--` to run only those.
 
+mod hidden;
 mod items;
 mod personal;
 mod ticks;
@@ -7,8 +8,13 @@ mod upheavals;
 
 use cityrp_benches::clock::is_benchmarking;
 
-const PARTS: [(&str, fn()); 4] =
-    [("ticks", ticks::run), ("personal", personal::run), ("upheavals", upheavals::run), ("items", items::run)];
+const PARTS: [(&str, fn()); 5] = [
+    ("ticks", ticks::run),
+    ("personal", personal::run),
+    ("upheavals", upheavals::run),
+    ("items", items::run),
+    ("hidden", hidden::run),
+];
 
 fn main() {
     if !is_benchmarking() {
