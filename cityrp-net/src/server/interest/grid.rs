@@ -68,7 +68,7 @@ fn checked(position: [f32; 2]) -> Result<Point, LifecycleError> {
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Spot {
-    point: Option<Point>,
+    position: Option<[f32; 2]>,
     /// Its cell as of the last update, and its position among the members.
     filed: Option<(u32, u32)>,
     has_moved: bool,
@@ -77,9 +77,10 @@ struct Spot {
 #[derive(Debug, Default)]
 struct Cell {
     key: Key,
-    members: Vec<Place>,
+    /// Each with a copy of its position, so that looking into a cell reads one run of memory.
+    members: Vec<(Place, Option<[f32; 2]>)>,
     /// During an update, those that have moved in, out or within.
-    movers: Vec<Place>,
+    movers: Vec<(Place, Option<[f32; 2]>)>,
 }
 
 #[derive(Debug, Default)]
@@ -116,7 +117,7 @@ impl Grid {
         if self.point(place) != point {
             self.spots.resize(self.spots.len().max(place.0 as usize + 1), Spot::default());
             let spot = &mut self.spots[place.0 as usize];
-            spot.point = point;
+            spot.position = position;
             self.moved.extend((!core::mem::replace(&mut spot.has_moved, true)).then_some(place));
         }
         Ok(())
@@ -136,7 +137,7 @@ impl Grid {
     /// Forgets an entity that has gone. The viewers forget it by themselves.
     pub(super) fn remove(&mut self, place: Place) {
         if let Some(spot) = self.spots.get_mut(place.0 as usize) {
-            spot.point = None;
+            spot.position = None;
             self.unfile(place).into_iter().for_each(|cell| self.release_if_empty(cell));
         }
     }
@@ -155,7 +156,11 @@ impl Grid {
     pub(super) fn update(&mut self, viewers: &mut [Viewer], mut on_shift: impl FnMut(u32)) {
         self.fit_cells();
         self.file_moved();
-        for (&player, eye) in self.eyes.iter().filter(|(_, eye)| eye.now != eye.last || !self.stirred.is_empty()) {
+        let mut eyes: Vec<_> =
+            self.eyes.iter().filter(|(_, eye)| eye.now != eye.last || !self.stirred.is_empty()).collect();
+        // Neighbours look into the same cells, which are then still in the processor's cache.
+        eyes.sort_by_cached_key(|(_, eye)| eye.now.map(|now| self.key(now.centre())).map(|(row, at)| (row >> 3, at)));
+        for (&player, eye) in eyes {
             let viewer = &mut viewers[player as usize];
             self.look(eye, viewer);
             if !viewer.shifted().is_empty() {
@@ -172,7 +177,7 @@ impl Grid {
 
     #[inline(always)]
     fn point(&self, place: Place) -> Option<Point> {
-        self.spots.get(place.0 as usize)?.point
+        Some(self.spots.get(place.0 as usize)?.position?.map(f64::from))
     }
 
     fn side(&self) -> f64 {
@@ -204,7 +209,7 @@ impl Grid {
         self.eyes.values_mut().for_each(|eye| eye.last = None);
         self.moved.clear();
         for (place, spot) in (0..).map(Place).zip(&mut self.spots) {
-            (spot.filed, spot.has_moved) = (None, spot.point.is_some());
+            (spot.filed, spot.has_moved) = (None, spot.position.is_some());
             self.moved.extend(spot.has_moved.then_some(place));
         }
     }
@@ -213,8 +218,9 @@ impl Grid {
         while let Some(place) = self.moved.pop() {
             let spot = &mut self.spots[place.0 as usize];
             spot.has_moved = false;
-            let (old, key) = (spot.filed.map(|(cell, _)| cell), spot.point);
-            let key = key.map(|point| self.key(point));
+            let Spot { filed, position, .. } = *spot;
+            let (old, key) = (filed.map(|(cell, _)| cell), self.point(place).map(|point| self.key(point)));
+            filed.into_iter().for_each(|(cell, at)| self.cells[cell as usize].members[at as usize].1 = position);
             old.into_iter().for_each(|cell| self.stir(cell, place));
             if old.map(|cell| self.cells[cell as usize].key) != key {
                 self.unfile(place);
@@ -232,7 +238,7 @@ impl Grid {
         });
         let members = &mut self.cells[cell as usize].members;
         self.spots[place.0 as usize].filed = Some((cell, members.len() as u32));
-        members.push(place);
+        members.push((place, self.spots[place.0 as usize].position));
         self.stir(cell, place);
     }
 
@@ -241,14 +247,17 @@ impl Grid {
         let (cell, at) = self.spots[place.0 as usize].filed.take()?;
         let members = &mut self.cells[cell as usize].members;
         members.swap_remove(at as usize);
-        members.get(at as usize).into_iter().for_each(|other| self.spots[other.0 as usize].filed = Some((cell, at)));
+        members
+            .get(at as usize)
+            .into_iter()
+            .for_each(|(other, _)| self.spots[other.0 as usize].filed = Some((cell, at)));
         Some(cell)
     }
 
     fn stir(&mut self, cell: u32, mover: Place) {
         let movers = &mut self.cells[cell as usize].movers;
         self.stirred.extend(movers.is_empty().then_some(cell));
-        movers.push(mover);
+        movers.push((mover, self.spots[mover.0 as usize].position));
     }
 
     fn release_if_empty(&mut self, cell: u32) {
@@ -259,11 +268,12 @@ impl Grid {
     }
 
     fn look(&self, eye: &Eye, viewer: &mut Viewer) {
-        let reaches = |place: Place, was_near: bool| {
-            eye.now.zip(self.point(place)).is_some_and(|(viewpoint, point)| viewpoint.reaches(point, was_near))
+        let reaches = |position: Option<[f32; 2]>, was_near: bool| {
+            eye.now.zip(position).is_some_and(|(viewpoint, at)| viewpoint.reaches(at.map(f64::from), was_near))
         };
         if eye.last.is_none() || eye.now.is_none() {
-            let near: Vec<Place> = viewer.near().iter().collect();
+            let near: Vec<_> =
+                viewer.near().iter().map(|place| (place, self.spots[place.0 as usize].position)).collect();
             viewer.review(&near, reaches);
         }
         let Some(now) = eye.now else { return };
@@ -301,12 +311,15 @@ impl Grid {
 
     /// It passes over empty rows, so a vast radius costs no more than the cells that there are.
     fn for_each_cell(&self, (first, last): (Key, Key), visit: &mut impl FnMut(&Cell)) {
-        let mut next_row = Some(first.0);
-        while let Some((&(row, _), _)) = next_row.and_then(|row| self.numbers.range((row, first.1)..).next())
-            && row <= last.0
-        {
-            self.numbers.range((row, first.1)..=(row, last.1)).for_each(|(_, &cell)| visit(&self.cells[cell as usize]));
-            next_row = row.checked_add(1);
+        let mut cells = self.numbers.range(first..);
+        while let Some((&(row, column), &cell)) = cells.next().filter(|(key, _)| **key <= last) {
+            if column < first.1 {
+                cells = self.numbers.range((row, first.1)..);
+            } else if column > last.1 {
+                cells = self.numbers.range((row + 1, first.1)..);
+            } else {
+                visit(&self.cells[cell as usize]);
+            }
         }
     }
 }

@@ -99,12 +99,12 @@ impl Viewer {
         self.shifted.extend(shown.words());
     }
 
-    /// `reaches` says whether a place is near, given whether it was.
+    /// `reaches` says whether a position is near, given whether its place was.
     #[inline(always)]
-    pub(super) fn review(&mut self, places: &[Place], reaches: impl Fn(Place, bool) -> bool) {
-        for &place in places {
+    pub(super) fn review<P: Copy>(&mut self, places: &[(Place, P)], reaches: impl Fn(P, bool) -> bool) {
+        for &(place, position) in places {
             let was_near = self.near.contains(place);
-            if reaches(place, was_near) != was_near {
+            if reaches(position, was_near) != was_near {
                 self.near.set(place, !was_near);
                 self.shifted.push(Word::of(place));
             }

@@ -42,7 +42,7 @@ struct Share {
 pub(in crate::server) struct Public {
     is_everything: bool,
     is_empty: bool,
-    /// There need be none if it gets everything.
+    /// Only where it has an entity that was edited. There need be none if it gets everything.
     shares: Vec<Share>,
     /// Its edits on veiled places.
     own: Vec<Edit>,
@@ -71,12 +71,10 @@ impl Public {
     #[inline(never)]
     fn plan_veiled(&mut self, sorted: &Sorted, changes: ChangeSet<'_>, view: &View, viewer: &Viewer) {
         self.own.clear();
-        for (share, summary) in
-            self.shares.iter_mut().zip(sorted.summaries()).filter(|(_, summary)| summary.veiled != 0)
-        {
-            (share.owed, share.missed, self.is_everything) =
-                (share.owed & !summary.veiled, share.missed & !summary.veiled, false);
-            for place in (Word { at: share.at, bits: summary.veiled & view.known().bits(share.at) }).places() {
+        for share in self.shares.iter_mut().filter(|share| share.veiled != 0) {
+            let veiled = core::mem::take(&mut share.veiled);
+            (share.owed, share.missed, self.is_everything) = (share.owed & !veiled, share.missed & !veiled, false);
+            for place in (Word { at: share.at, bits: veiled }).places() {
                 let (bit, lacking) = (Word::of(place).bits, viewer.lacking(place));
                 for edit in
                     sorted.run_from(sorted.start_of(place)).iter().filter_map(|edit| edit.as_seen(changes, view))
@@ -96,14 +94,19 @@ impl Public {
     #[inline(never)]
     fn plan_by_word(&mut self, sorted: &Sorted, view: &View, viewer: &Viewer) {
         let (mut any_lacking, mut any_owed) = (0, 0);
-        self.shares.extend(sorted.summaries().iter().map(|summary| {
-            let (known, (unseen, unheard)) = (view.known().bits(summary.at), viewer.out_of_range(summary.at));
+        for summary in sorted.summaries() {
+            let (known, edited) = (view.known().bits(summary.at), summary.edited().bits);
+            any_lacking |= edited & !known;
+            if edited & known == 0 {
+                continue;
+            }
+            let (unseen, unheard) = viewer.out_of_range(summary.at);
             let owed = known & (summary.for_all | summary.by_sight & !unseen | summary.by_hearing & !unheard);
             let missed = known & (summary.by_sight & unseen | summary.by_hearing & unheard);
-            any_lacking |= summary.edited().bits & !known | missed;
+            any_lacking |= missed;
             any_owed |= owed;
-            Share { at: summary.at, owed, missed, veiled: 0 }
-        }));
+            self.shares.push(Share { at: summary.at, owed, missed, veiled: summary.veiled & known });
+        }
         (self.is_everything, self.is_empty) = (any_lacking == 0, any_owed == 0);
     }
 
