@@ -40,6 +40,8 @@ pub(in crate::server) struct Answers {
     /// The last command that the game has polled, and the last whose handling has been queued.
     polled: u64,
     handled: u64,
+    /// Those between the two that the game has refused.
+    refused: BTreeSet<u64>,
     waiting: VecDeque<(u64, Ending)>,
     waiting_bytes: usize,
     /// So many of the oldest wait only for the state of these places, which was due when they were made.
@@ -82,7 +84,11 @@ impl Answers {
     pub(in crate::server) fn end(&mut self, origin: Origin, is_request: bool, ending: Ending) -> bool {
         let Some(call) = origin.call else { return true };
         let is_open = origin.epoch == self.epoch
-            && if is_request { self.open_requests.remove(&call) } else { call > self.handled };
+            && if is_request {
+                self.open_requests.remove(&call)
+            } else {
+                call > self.handled && self.refused.insert(call)
+            };
         if is_open {
             self.push(call, ending);
         }
@@ -97,6 +103,7 @@ impl Answers {
 
     /// At a flush, the commands that were polled count as handled.
     pub(in crate::server) fn close_tick(&mut self) {
+        self.refused.clear();
         if core::mem::replace(&mut self.handled, self.polled) == self.polled {
             return;
         }
