@@ -31,6 +31,12 @@ impl Remap {
         self.old.vars().iter().zip(self.new_vars.iter().map(Option::as_ref))
     }
 
+    /// Whether the var of this name may read differently under `schema`.
+    pub(crate) fn alters(&self, name: &str, schema: &Schema) -> bool {
+        let meaning = |var: &Var| (var.scope(), var.codec().clone(), var.default_bits().map(Bits::from));
+        self.old.var(name).map(meaning) != schema.var(name).map(meaning)
+    }
+
     /// Converts by value, never by reusing bits of another codec. A var that is gone gives `UnknownVar`.
     pub(crate) fn convert(
         &self,

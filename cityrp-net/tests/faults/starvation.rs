@@ -174,18 +174,28 @@ fn bootstrapped_comes_only_with_every_entity() {
 }
 
 #[test]
-fn a_filter_follows_a_reference_that_a_despawn_clears() {
-    let mut game = Game::new(|vars| {
-        vars.var("file").global().uint().filter().reads(["pass"]);
+fn a_filter_follows_a_reference_that_a_despawn_clears_and_a_default_that_a_reload_changes() {
+    let declare = |vars: &mut Registry, is_open: bool| {
+        vars.var("file").global().uint().filter().reads(["pass", "open"]);
         vars.var("pass").player().entity_ref();
-    });
-    let mut host = |query: &Query| query.is_set(query.viewer(), "pass").unwrap();
+        vars.var("open").global().bool().default(is_open);
+    };
+    let mut host = |query: &Query| {
+        query.is_set(query.viewer(), "pass").unwrap() || query.get(Globals, "open") == Ok(Some(true.into()))
+    };
+    let mut game = Game::new(|vars| declare(vars, false));
     let (player, pass) = (game.join(), game.server.spawn().unwrap());
     game.set(Globals, "file", 1);
     game.set(player, "pass", Value::Entity(pass.index()));
-    game.settle_with(&mut host);
-    assert_eq!(game[player].is_set(Globals, "file"), Ok(true));
+    let mut holds = |game: &mut Game| {
+        game.settle_with(&mut host);
+        game[player].is_set(Globals, "file").unwrap()
+    };
+    assert!(holds(&mut game));
     game.server.despawn(pass).unwrap();
-    game.tick_with(&mut host);
-    assert_eq!(game[player].is_set(Globals, "file"), Ok(false));
+    assert!(!holds(&mut game));
+    for is_open in [true, false] {
+        game.server.reload(schema(|vars| declare(vars, is_open))).unwrap();
+        assert_eq!(holds(&mut game), is_open);
+    }
 }

@@ -162,6 +162,11 @@ impl Interest {
     pub(in crate::server) fn reload(&mut self, remap: &Remap, world: &World) {
         self.rules = Rules::new(world.schema(), &mut self.groups);
         self.doubts.remap(remap);
+        for (old, filter) in remap.pairs().filter_map(|(old, new)| Some((old, new?))) {
+            if old.reads() != filter.reads() || filter.reads().iter().any(|name| remap.alters(name, world.schema())) {
+                self.invalidate(None, None, filter);
+            }
+        }
         self.secrets.clear();
         for (place, row) in world.store().rows() {
             for slot in row.slots().filter(|&slot| self.rules.of(slot).is_secret()) {
