@@ -240,3 +240,17 @@ fn a_backlog_of_tiny_events() {
     });
     assert!(server.connection(player).unwrap().events_dropped > 0);
 }
+
+#[test]
+fn state_at_high_indexes() {
+    assert_state_is_refused((1, |var| var.bool()), (100..1 << 18).step_by(13), true.into());
+    let mut recording = Recording::with_vars(1, |var| var.bool(), Lifecycle::default());
+    let mut client = recording.client(small_state());
+    recording.spawn((1 << 18) - 1, &true.into());
+    assert!(matches!(recording.replay(&mut client, true), Ok(()) | Err(PeerError::StateTooLarge)));
+}
+
+#[test]
+fn state_of_many_entities() {
+    assert_state_is_refused((1, |var| var.bool()), 100..30_000, true.into());
+}

@@ -184,6 +184,12 @@ impl Server {
         self.state.tick()
     }
 
+    /// What a client sent before its end still counts.
+    fn take_held(&mut self, player: Player) -> Result<(), LifecycleError> {
+        let (mut inbound, peers) = self.inbound();
+        peers.get_mut(player).map(|peer| inbound.take_held(peer))
+    }
+
     fn inbound(&mut self) -> (Inbound<'_>, &mut Peers) {
         let Self { config, state, interest, peers, sender, scratch, .. } = self;
         (Inbound { state, interest, edition: sender.edition(), config, scratch }, peers)
@@ -242,6 +248,7 @@ impl Server {
     pub fn despawn(&mut self, entity: Entity) -> Result<(), LifecycleError> {
         self.check_live([entity])?;
         let player = entity.as_player(self.schema().layout());
+        player.map_or(Ok(()), |player| self.take_held(player))?;
         self.state.despawn(entity, |state| self.interest.viewers_of(entity.place(), state.world()));
         self.interest.remove(entity, player);
         self.bindings.release(entity.place());
@@ -518,8 +525,7 @@ impl Server {
     ///
     /// Filtered ones need a flush before the messages are polled, or they are dropped. The player stays until it leaves.
     pub fn close(&mut self, player: Player, goodbye: Goodbye) -> Result<(), LifecycleError> {
-        let (mut inbound, peers) = self.inbound();
-        inbound.take_held(peers.get_mut(player)?);
+        self.take_held(player)?;
         let peer = self.peers.get_mut(player)?;
         if !peer.is_closed() {
             peer.start_farewell(goodbye.clone(), self.state.changes().events.len());

@@ -44,6 +44,11 @@ impl Client {
             match *item {
                 Item::Remove(place) => self.take_removal(place, false),
                 Item::Hide(place) => self.take_removal(place, true),
+                // The table of rows grows in one piece, so it must not be grown to find out.
+                Item::Create(creation) if self.is_too_far(creation.place, most_bytes) => {
+                    self.tidy();
+                    return Err(PeerError::StateTooLarge);
+                }
                 Item::Create(creation) => self.take_creation(creation),
                 Item::Group { place, user_id, complete } if self.admits(place, user_id) => {
                     self.apply_group(place, complete, message, entries, &mut scratch);
@@ -58,6 +63,11 @@ impl Client {
         self.tidy();
         let fits = items.is_empty() && self.world.store().bytes() <= self.config.state_bytes;
         if fits { Ok(()) } else { Err(PeerError::StateTooLarge) }
+    }
+
+    #[inline(always)]
+    fn is_too_far(&self, place: Place, most_bytes: usize) -> bool {
+        self.store().bytes_after_reaching(place).is_some_and(|bytes| bytes > most_bytes && self.is_managed())
     }
 
     /// Reports the end of a flush, if this message is that.

@@ -118,9 +118,11 @@ impl Client {
     pub(super) fn send_command(&mut self, place: Place, id: u16, value: Option<Bits>) -> Call {
         let (target, value) = ((place != self.own_place()).then_some(place), value.as_ref().map(Bits::as_bit_str));
         let (number, message) = self.calls.write(&mut self.writes, self.world.schema().format(), target, id, value);
-        self.outbox.push_back(message);
         if self.features().contains(Features::CALLS) {
+            self.outbox.push(message);
             self.calls.open(number, self.world.var(id), self.world.store().entity(place));
+        } else {
+            self.outbox.push_command(message, self.world.var(id).clone());
         }
         Call(number)
     }

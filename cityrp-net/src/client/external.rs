@@ -53,7 +53,7 @@ impl Client {
     }
 
     /// Before the manifest the lifecycle is unknown, and the engine gets the benefit of the doubt.
-    fn is_managed(&self) -> bool {
+    pub(super) fn is_managed(&self) -> bool {
         self.me().is_some() && self.streamed_users.is_none()
     }
 

@@ -41,7 +41,7 @@ impl Client {
     ///
     /// The next [`ClientEvent::Ready`] tells how the world relates to this one.
     pub fn reconnect(&mut self) {
-        self.outbox.clear();
+        self.drop_outbox();
         self.manifest_bytes = Vec::new();
         self.drop_held_commands();
         self.lose_calls();
@@ -64,7 +64,7 @@ impl Client {
     pub(super) fn send_sync(&mut self, manifest: u16) {
         let sync = frame::Sync { version: VERSION, features: self.offered.bits(), manifest };
         match self.config.credentials.present(sync) {
-            Ok(message) => self.outbox.push_back(message),
+            Ok(message) => self.outbox.push(message),
             Err(too_long) => self.abort(Goodbye::new(GoodbyeReason::Other, too_long.to_string())),
         }
     }

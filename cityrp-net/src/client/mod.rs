@@ -8,11 +8,12 @@ mod covers;
 mod external;
 mod handshake;
 mod open_calls;
+mod outbox;
 mod pending;
 mod reports;
 mod writes;
 
-use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::ops::Deref;
 use core::time::Duration;
@@ -25,6 +26,7 @@ pub use self::config::ClientConfig;
 use self::covers::Covers;
 pub use self::handshake::Continuity;
 use self::open_calls::OpenCalls;
+use self::outbox::Outbox;
 use self::pending::Pending;
 pub use self::reports::ClientEvent;
 use self::writes::Writes;
@@ -70,7 +72,7 @@ pub struct Client {
     /// Groups that were for nobody here.
     ignored: u64,
     now: Duration,
-    outbox: VecDeque<Bytes>,
+    outbox: Outbox,
     events: EventQueue<ClientEvent>,
     items: Vec<Item>,
     scratch: Writer,
@@ -112,7 +114,7 @@ impl Client {
             requests: BTreeSet::new(),
             ignored: 0,
             now: Duration::ZERO,
-            outbox: VecDeque::new(),
+            outbox: Outbox::default(),
             events: EventQueue::new(config.event_queue_bytes),
             items: Vec::new(),
             scratch: BitWriter::growing().with_layout(local.layout()),
@@ -180,7 +182,7 @@ impl Client {
         if self.is_ready() {
             self.send_claims();
             let indexes: Vec<u32> = core::mem::take(&mut self.requests).into_iter().collect();
-            frame::resync_requests(self.world.schema().format(), &indexes, |message| self.outbox.push_back(message));
+            frame::resync_requests(self.world.schema().format(), &indexes, |message| self.outbox.push(message));
         }
     }
 
@@ -198,7 +200,7 @@ impl Client {
 
     /// The next message for the server.
     pub fn poll_message(&mut self) -> Option<Bytes> {
-        self.outbox.pop_front()
+        self.outbox.pop()
     }
 
     /// Asks for an entity's whole state, in one request with the others of this frame.
@@ -217,7 +219,7 @@ impl Client {
 
     fn abort(&mut self, goodbye: Goodbye) {
         if !self.is_closed() {
-            self.outbox.push_back(goodbye.to_message());
+            self.outbox.push(goodbye.to_message());
             self.end(goodbye);
         }
     }

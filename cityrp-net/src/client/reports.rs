@@ -40,7 +40,7 @@ pub enum ClientEvent {
     Closed(Goodbye),
     /// All that the server sent in this flush has been applied. It needs [`Features::TICKS`](crate::Features::TICKS).
     Tick(Tick),
-    /// A request has ended. Each does exactly once.
+    /// A request has ended. Each does exactly once, but like any event this is lost if it is never polled.
     Answered(Answer),
     /// This client has become the owner of an entity, or has ceased to be while it still has the entity.
     #[non_exhaustive]

@@ -13,7 +13,7 @@ use super::covers::{Cover, Standing};
 use crate::handle::Locator;
 use crate::marker::{IsClientWritable, IsCommand};
 use crate::world::{Payload, Remap, refuse_clash};
-use crate::{Outcome, Target, Value, Var, VarError, VarErrorKind, VarKey};
+use crate::{Features, Outcome, Target, Value, Var, VarError, VarErrorKind, VarKey};
 
 /// The most sets and commands that wait for the manifest.
 const MOST_HELD: usize = 1024;
@@ -115,6 +115,11 @@ impl Client {
         self.writes.hold(name, value, true)
     }
 
+    pub(super) fn drop_outbox(&mut self) {
+        let unsent = core::mem::take(&mut self.outbox).into_commands();
+        unsent.for_each(|var| self.report_refusal(var.name(), CONNECTION_OVER));
+    }
+
     /// The next connection may be to another server, where they would mean something else.
     pub(super) fn drop_held_commands(&mut self) {
         let commands: Vec<Held> = self.writes.held.extract_if(.., |held| held.is_command).collect();
@@ -157,7 +162,10 @@ impl Client {
         };
         let Some(place) = self.world.place(locator).filter(|_| !matches!(locator, Locator::Globals)).filter(is_own)
         else {
-            let cause = "a client can only set its own player's, or that of an entity which it owns";
+            let cause = match self.features().contains(Features::CALLS) {
+                true => "a client can only set its own player's, or that of an entity which it owns",
+                false => "a client can only set its own player's, unless it has the feature `calls`",
+            };
             return Err(VarError::new(var.name(), VarErrorKind::WrongScope, cause));
         };
         if !is_writable(var) || (call.is_some() && var.is_client_owned()) {
@@ -183,7 +191,7 @@ impl Client {
             let (value, target) = (self.world.current(self.world.var(slot), value), (place != own).then_some(place));
             let (number, message) =
                 self.calls.write(&mut self.writes, self.world.schema().format(), target, slot, value);
-            self.outbox.push_back(message);
+            self.outbox.push(message);
             number
         });
     }

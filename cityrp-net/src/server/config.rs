@@ -45,7 +45,7 @@ impl ServerConfig {
         /// The optional parts of the format that it uses with clients that offer them, all by default.
         features: Features,
         /// For so long after a client was sent an index's removal, its claims and commands cannot name that index: they
-        /// may mean the last occupant. 5 seconds by default.
+        /// may mean the last occupant. 5 seconds by default. A client with `calls` says what it has read, and need not wait.
         reference_grace: Duration,
         /// Messages are split at this size, 16 KiB by default. One value, or one entity's resync, can exceed it.
         split_bytes: usize,

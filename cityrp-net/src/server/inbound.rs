@@ -84,7 +84,7 @@ impl Inbound<'_> {
     #[inline(always)]
     pub(super) fn catch_up(&mut self, peer: &mut Peer, elapsed: Duration) {
         peer.age_removals(self.state.now() - elapsed, self.state.now(), self.config);
-        if !peer.budget().is_idle() {
+        if !peer.budget().is_idle(elapsed) {
             match peer.budget_mut().refill(elapsed) {
                 Ok(()) => self.take_held(peer),
                 Err(error) => self.reject(peer, &error),

@@ -58,6 +58,14 @@ impl Store {
         row_bytes + self.cell_bytes + self.references.len() * REFERENCE_BYTES
     }
 
+    /// What [`bytes`](Self::bytes) would be with room for `place`, if there is none yet.
+    #[inline(always)]
+    pub(crate) fn bytes_after_reaching(&self, place: Place) -> Option<usize> {
+        let (needed, room) = (place.0 as usize + 1, self.rows.capacity());
+        let added_rows = || needed.max(2 * room).saturating_sub(room.max(FREE_ROWS));
+        (needed > room).then(|| self.bytes() + added_rows() * size_of::<Row>())
+    }
+
     /// No place above it has ever been used.
     pub(crate) fn highest_place(&self) -> Place {
         Place(self.rows.len() as u32 - 1)

@@ -249,3 +249,11 @@ fn an_event_and_a_claim_cross_a_reload() {
     assert_eq!(game.story(player), ["warning"]);
     assert_eq!(game.server.get(player, "mood"), Ok(Some(int(8))));
 }
+
+#[test]
+fn commands_that_wait_for_the_flush_outlast_a_dropped_connection() {
+    let (mut game, player) = over_budget();
+    game.leave(player);
+    game.flush_after(5 * SECOND);
+    assert_eq!(game.commands().len(), 5);
+}

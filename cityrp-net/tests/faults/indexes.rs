@@ -253,3 +253,42 @@ fn join_never_repeats_a_user_id_that_the_game_chose() {
         assert_eq!(user_ids.len(), 15, "{chosen:?}");
     }
 }
+
+#[test]
+fn a_command_that_was_never_polled_is_refused_at_a_reconnection() {
+    let (mut game, judge, _) = court(ServerConfig::default());
+    game[judge].command("say", int(1)).unwrap();
+    game[judge].reconnect();
+    game.settle();
+    assert_eq!((game.commands(), game.story(judge)), (vec![], vec!["refused say".to_owned()]));
+}
+
+#[test]
+fn the_grace_ends_for_a_transport_that_is_always_a_message_behind() {
+    let (mut game, judge, suspect) = court(ServerConfig::default());
+    replace(&mut game, suspect);
+    game.flush_after(TICK);
+    for hour in 1..=80 {
+        game.set(Globals, "hour", hour);
+        game.flush_after(SECOND / 10);
+        let message = game.server.poll_message(judge).unwrap();
+        game[judge].receive(&message).unwrap();
+    }
+    kick(&mut game, judge, suspect.index());
+    game.settle();
+    assert_eq!(game.commands().len(), 1);
+}
+
+#[test]
+fn the_grace_starts_when_a_full_transport_takes_the_removal_however_seldom_the_host_flushes() {
+    let (mut game, judge, suspect) = court(ServerConfig::default());
+    replace(&mut game, suspect);
+    game.flush_after(TICK);
+    game.server.set_backed_up(judge, true).unwrap();
+    game.now += 8 * SECOND;
+    kick(&mut game, judge, suspect.index());
+    game.server.set_backed_up(judge, false).unwrap();
+    game.download(judge);
+    game.settle();
+    assert_eq!(game.commands(), []);
+}

@@ -131,3 +131,12 @@ fn starting_again_does_not_refill_the_budget() {
     game.flush_after(TICK);
     assert_flooded(&mut game);
 }
+
+#[test]
+fn a_backlog_can_be_read_after_the_flush_that_ends_the_stall() {
+    let (mut game, player) = range();
+    game.flush_after(8 * SECOND);
+    fire(&mut game, player, 0..640);
+    game.flush_after(TICK);
+    assert_all_arrived(&mut game, player, 640);
+}

@@ -62,9 +62,10 @@ fn debug_shows_the_same_whatever_they_are() {
     let shown = |secret: &[u8]| {
         let (message, config) = (announcement(secret), ClientConfig::default().credentials(secret));
         let mut client = Client::with_config(schema(1), config.clone());
+        let unsent = format!("{client:?}");
         let mut adapter = cityrp_transport::RenetClientAdapter::new(0);
         adapter.send(&mut client, &mut renet::RenetClient::new(renet::ConnectionConfig::default()));
-        format!("{config:?} {:?} {client:?} {adapter:?}", Announcement::from_message(&message))
+        format!("{config:?} {:?} {unsent} {client:?} {adapter:?}", Announcement::from_message(&message))
     };
     assert_eq!(shown(b"one secret"), shown(b"or another"));
 }

@@ -4,6 +4,7 @@
 //! backlog of a server that has stalled.
 
 use alloc::vec::Vec;
+use core::fmt;
 use core::time::Duration;
 
 use crate::PeerError;
@@ -12,6 +13,12 @@ use crate::server::config::ServerConfig;
 const BURST_SECONDS: f64 = 2.0;
 /// The longest stall that is made up for. It bounds what is held.
 const STALL_SECONDS: f64 = 30.0;
+
+/// After so long, a backlog may still wait in the transport, unread.
+#[inline(always)]
+fn outlasts_a_burst(elapsed: Duration) -> bool {
+    elapsed.as_secs() >= BURST_SECONDS as u64
+}
 
 /// So many seconds' worth of messages, and of bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -33,8 +40,15 @@ impl Cost {
 }
 
 /// Messages, each after its length.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(in crate::server) struct Held(Vec<u8>);
+
+/// They can hold credentials.
+impl fmt::Debug for Held {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Held({} bytes)", self.0.len())
+    }
+}
 
 impl Held {
     pub(in crate::server) fn iter(&self) -> impl Iterator<Item = &[u8]> {
@@ -60,8 +74,8 @@ pub(in crate::server) struct Budget {
 
 impl Budget {
     #[inline(always)]
-    pub(in crate::server) fn is_idle(&self) -> bool {
-        !self.has_heard && self.spent == Cost::default()
+    pub(in crate::server) fn is_idle(&self, elapsed: Duration) -> bool {
+        !self.has_heard && self.spent == Cost::default() && !outlasts_a_burst(elapsed)
     }
 
     pub(in crate::server) fn is_holding(&self) -> bool {
@@ -90,7 +104,8 @@ impl Budget {
     /// Credits the time since the last flush, so that what was held can be taken unless it was a flood.
     pub(in crate::server) fn refill(&mut self, elapsed: Duration) -> Result<(), PeerError> {
         let seconds = elapsed.as_secs_f64();
-        let stall = if core::mem::take(&mut self.has_heard) { seconds.min(STALL_SECONDS) } else { 0.0 };
+        let may_have_backlog = core::mem::take(&mut self.has_heard) || outlasts_a_burst(elapsed);
+        let stall = if may_have_backlog { seconds.min(STALL_SECONDS) } else { 0.0 };
         self.credit = (self.credit - seconds).max(stall);
         self.spent = Cost(self.spent.0.map(|cost| (cost - seconds).max(-self.credit)));
         if self.spent.is_within(BURST_SECONDS) { Ok(()) } else { Err(PeerError::Flood) }

@@ -78,6 +78,8 @@ pub(in crate::server) struct Peer {
     /// The newest message, if it is of this flush and can take its stamp.
     unstamped: Option<Message>,
     transport_is_full: bool,
+    /// It has been since removals were last queued.
+    has_been_full: bool,
     /// Decided once for each flush: it gets marks instead of messages.
     is_behind: bool,
     /// The messages and bytes that events have cost since it fell behind.
@@ -107,6 +109,7 @@ impl Peer {
             stamps: StampClock::default(),
             unstamped: None,
             transport_is_full: false,
+            has_been_full: false,
             is_behind: false,
             events_behind: (0, 0),
             view: View::default(),
@@ -251,8 +254,7 @@ impl Peer {
     }
 
     pub(in crate::server) fn hear_sync(&mut self, sync: Sync, allowed: Features, world: &World) -> Heard {
-        let polled = self.outbox.total_messages() - self.outbox.queued_messages() as u64;
-        let heard = self.handshake.hear(sync, allowed, polled <= self.opening_position);
+        let heard = self.handshake.hear(sync, allowed, self.outbox.polled_messages() <= self.opening_position);
         match heard {
             Heard::Restart => {
                 (self.needs_bootstrap, self.claims, self.drops_told) = (true, Claims::default(), self.events_dropped);
@@ -327,6 +329,7 @@ impl Peer {
 impl Peer {
     pub(in crate::server) fn set_transport_full(&mut self, is_full: bool) {
         self.transport_is_full = is_full;
+        self.has_been_full |= is_full;
     }
 
     #[inline(always)]
@@ -428,15 +431,16 @@ impl Peer {
     pub(in crate::server) fn record_removals(&mut self, places: Arc<[Word]>) {
         places.iter().for_each(|&word| self.view.record_removals(word));
         self.removals.record(places);
+        self.has_been_full = self.transport_is_full;
     }
 
     /// `last` is the time of the flush before this one.
     #[inline(always)]
     pub(in crate::server) fn age_removals(&mut self, last: Duration, now: Duration, config: &ServerConfig) {
         if !self.removals.is_empty() {
-            if self.outbox.queued_messages() == 0 && !self.transport_is_full {
-                self.removals.mark_sent(last);
-            }
+            let polled = if self.transport_is_full { 0 } else { self.outbox.polled_messages() };
+            let promptly = if self.has_been_full { now } else { last };
+            self.removals.mark_sent((polled, self.outbox.total_messages()), promptly, now);
             self.removals
                 .expire(now, config.reference_grace.max(if self.has_calls() { CALLS_MEMORY } else { Duration::ZERO }));
         }

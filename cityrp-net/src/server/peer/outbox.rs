@@ -44,6 +44,10 @@ impl Outbox {
         self.total_messages
     }
 
+    pub(super) fn polled_messages(&self) -> u64 {
+        self.total_messages - self.messages.len() as u64
+    }
+
     #[inline(always)]
     pub(super) fn push(&mut self, message: Bytes) {
         self.queued_bytes += message.len();

@@ -16,6 +16,8 @@ struct Entry {
     places: Arc<[Word]>,
     /// How many removals the connection has had, these included.
     end: u64,
+    /// How many messages had been queued by the end of its flush.
+    position: Option<u64>,
     /// When it was seen to have left the outbox.
     sent: Option<Duration>,
 }
@@ -54,16 +56,17 @@ impl Removals {
             next.places = both.words().collect();
         }
         let end = self.count() + places.iter().map(|word| u64::from(word.bits.count_ones())).sum::<u64>();
-        self.entries.push_back(Entry { places, end, sent: None });
+        self.entries.push_back(Entry { places, end, position: None, sent: None });
     }
 
-    /// Notes that all of them had left the outbox by `time`.
-    pub(super) fn mark_sent(&mut self, time: Duration) {
-        self.entries
-            .iter_mut()
-            .rev()
-            .take_while(|entry| entry.sent.is_none())
-            .for_each(|entry| entry.sent = Some(time));
+    /// Dates those that are among the `polled` messages, of `queued` so far.
+    ///
+    /// A host polls right after it flushes, so the newest left at `promptly`. Those that had to wait have left by `now`.
+    pub(super) fn mark_sent(&mut self, (polled, queued): (u64, u64), promptly: Duration, now: Duration) {
+        for entry in self.entries.iter_mut().rev().take_while(|entry| entry.sent.is_none()) {
+            let time = if entry.position.is_none() { promptly } else { now };
+            entry.sent = (*entry.position.get_or_insert(queued) <= polled).then_some(time);
+        }
     }
 
     /// Forgets those that were sent at least `grace` ago.
