@@ -100,6 +100,7 @@ fn a_full_disk_loses_nothing() {
 fn a_second_store_is_refused_until_the_first_is_dropped() {
     let (folder, path) = file_with_money();
     let first = Game::open(&path);
+    #[cfg_attr(not(unix), allow(unused_mut))]
     let mut names = vec![path.clone(), folder.path().join(".").join("city.db")];
     #[cfg(unix)]
     {
