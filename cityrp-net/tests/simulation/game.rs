@@ -241,7 +241,7 @@ impl Game {
     /// A player gets a client if there are bytes to choose one from.
     fn add(&mut self, index: u32, is_hidden: bool, u: Option<&mut Unstructured<'_>>) -> Result<()> {
         let serial = self.referee.model.spawn(index);
-        let is_ghost = is_hidden && self.mode != Mode::Plain && serial % 3 != 0;
+        let is_ghost = is_hidden && self.mode != Mode::Plain && !serial.is_multiple_of(3);
         put(&mut self.ghosts, serial, is_ghost);
         put(&mut self.referee.model.hidden, serial, is_hidden);
         put(&mut self.referee.model.players, serial, self.size.is_player(index));
