@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::sorted::{Edit, Sorted};
+use super::sorted::{Edit, Sorted, Summary};
 use crate::places::Word;
 use crate::server::interest::{Senses, Viewer};
 use crate::server::peer::View;
@@ -42,7 +42,7 @@ struct Share {
 pub(in crate::server) struct Public {
     is_everything: bool,
     is_empty: bool,
-    /// Only where it has an entity that was edited. There need be none if it gets everything.
+    /// There need be none if it gets everything, nor any where it has no edited entity.
     shares: Vec<Share>,
     /// Its edits on veiled places.
     own: Vec<Edit>,
@@ -94,20 +94,24 @@ impl Public {
     #[inline(never)]
     fn plan_by_word(&mut self, sorted: &Sorted, view: &View, viewer: &Viewer) {
         let (mut any_lacking, mut any_owed) = (0, 0);
-        for summary in sorted.summaries() {
-            let (known, edited) = (view.known().bits(summary.at), summary.edited().bits);
-            any_lacking |= edited & !known;
-            if edited & known == 0 {
-                continue;
-            }
-            let (unseen, unheard) = viewer.out_of_range(summary.at);
+        let share = |summary: &Summary| {
+            let (known, (unseen, unheard)) = (view.known().bits(summary.at), viewer.out_of_range(summary.at));
             let owed = known & (summary.for_all | summary.by_sight & !unseen | summary.by_hearing & !unheard);
             let missed = known & (summary.by_sight & unseen | summary.by_hearing & unheard);
-            any_lacking |= missed;
+            any_lacking |= summary.edited().bits & !known | missed;
             any_owed |= owed;
-            self.shares.push(Share { at: summary.at, owed, missed, veiled: summary.veiled & known });
+            Share { at: summary.at, owed, missed, veiled: summary.veiled & known }
+        };
+        let summaries = sorted.summaries();
+        // Among hidden entities a client has few of the words. Elsewhere, looking for those costs more than it saves.
+        if sorted.touches_hidden() {
+            let is_known = |summary: &&Summary| summary.edited().bits & view.known().bits(summary.at) != 0;
+            self.shares.extend(summaries.iter().filter(is_known).map(share));
+        } else {
+            self.shares.extend(summaries.iter().map(share));
         }
-        (self.is_everything, self.is_empty) = (any_lacking == 0, any_owed == 0);
+        self.is_everything = any_lacking == 0 && self.shares.len() == summaries.len();
+        self.is_empty = any_owed == 0;
     }
 
     /// Whether it is owed every public edit. Most clients are, and they share one message.
