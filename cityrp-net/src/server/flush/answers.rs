@@ -65,6 +65,7 @@ impl Round<'_> {
     fn send_ownership(&mut self, peer: &mut Peer) {
         let (owned, view) = (self.access.interest().viewer(peer.player()).owned(), peer.view());
         let gained = owned.words().flat_map(|word| word.and(!view.owned().bits(word.at)).places());
+        let gained = gained.filter(|&place| place != peer.player().place());
         let lost = view.owned().words().flat_map(|word| word.and(!owned.bits(word.at)).places());
         // One that it has yet to get waits for its turn.
         let (due, waiting): (Vec<Place>, Vec<Place>) = gained.chain(lost).partition(|&place| view.knows(place));

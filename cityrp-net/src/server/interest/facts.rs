@@ -54,8 +54,7 @@ impl Interest {
             self.viewers.resize_with(entity.index() as usize + 1, Viewer::default);
         }
         if is_player {
-            self.viewers[entity.index() as usize].set_owned(entity.place(), true);
-            self.stirred.insert(entity.place());
+            self.viewers[entity.index() as usize].own_player(entity.place());
         }
         self.public.insert(entity.place());
         self.shifted.insert(entity.place());

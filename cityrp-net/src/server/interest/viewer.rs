@@ -92,6 +92,11 @@ impl Viewer {
         self.shifted.extend(self.owned.set(place, is_owned).then_some(Word::of(place)));
     }
 
+    /// A new player's place has shifted for everyone, so that needs no note here.
+    pub(super) fn own_player(&mut self, place: Place) {
+        self.owned.insert(place);
+    }
+
     /// `shown` is what the group is shown.
     pub(super) fn set_group(&mut self, group: usize, is_member: bool, shown: &PlaceSet) {
         self.groups.retain(|&other| other != group);

@@ -47,7 +47,7 @@ pub(in crate::server) struct View {
     gone: PlaceSet,
     /// Those of them whose entity goes on existing.
     out_of_view: PlaceSet,
-    /// What the client has been told that it owns, and whether that may be out of date.
+    /// What the client has been told that it owns besides its player, and whether that may be out of date.
     owned: PlaceSet,
     is_ownership_due: bool,
     /// A change was held back to save bandwidth, so a resync is due when the entity comes into range.
@@ -194,7 +194,6 @@ impl View {
             self.shown.insert(place);
             self.known.insert(place);
         }
-        self.owned.insert(player.place());
         self.shown.words().for_each(|word| self.absent.add(word));
     }
 
@@ -279,7 +278,9 @@ impl View {
                 .places()
                 .for_each(|place| self.mark_references(place, interest, changes.world));
         }
-        let owned = word.and(interest.viewer(player).owned().bits(word.at));
+        let own = Word::of(player.place());
+        let owned = word
+            .and(interest.viewer(player).owned().bits(word.at) & if own.at == word.at { !own.bits } else { u64::MAX });
         self.is_ownership_due |= owned != word.and(self.owned.bits(word.at));
         // A claim must not fall back to a value that its new owner was spared the change of.
         self.mark_stale(owned.and(self.missed.bits(word.at) & !self.owned.bits(word.at)));
