@@ -31,7 +31,9 @@ impl Client {
     /// Stops part of the way if the state outgrows its limit.
     pub(super) fn apply(&mut self, message: &[u8], items: &Vec<Item>) -> Result<(), PeerError> {
         let step_bytes = (items.capacity() * size_of::<Item>()).saturating_sub(FREE_STEP_BYTES);
-        let most_bytes = self.config.state_bytes.saturating_sub(step_bytes.min(self.config.state_bytes / 2));
+        let limit = self.config.state_bytes;
+        // The steps are soon freed, so they may take the total a little past the limit.
+        let most_bytes = limit.saturating_sub(step_bytes.min(limit / 2).max(step_bytes.saturating_sub(limit / 4)));
         let spare = BitWriter::growing().with_layout(self.scratch.layout());
         let (mut scratch, mut items) = (core::mem::replace(&mut self.scratch, spare), &items[..]);
         while let [item, rest @ ..] = items
