@@ -18,5 +18,12 @@ mod model;
 #[path = "../../cityrp-net/tests/simulation/setup.rs"]
 mod setup;
 
-// Much longer, and the 10-bit UserIDs of its players could repeat.
-libfuzzer_sys::fuzz_target!(|input: &[u8]| game::play_against_the_model(&input[..input.len().min(1000)]));
+/// Where the input chooses its world. With 255 that has 70 clients, which is too slow here; the seeded test has it.
+const SIZE_BYTE: usize = 5;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    if input.get(SIZE_BYTE) != Some(&255) {
+        // Much longer, and the 10-bit UserIDs of its players could repeat.
+        game::play_against_the_model(&input[..input.len().min(1000)]);
+    }
+});

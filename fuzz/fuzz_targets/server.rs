@@ -4,15 +4,15 @@
 use std::time::Duration;
 
 use cityrp_net::harness::Harness;
-use cityrp_net::{Client, Schema, Value};
+use cityrp_net::{Client, ClientConfig, Features, Schema, Value};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut city = Harness::new(cityrp_fuzz::registry()).unwrap();
     let (honest, hostile, safe) = (city.join().unwrap(), city.server.join().unwrap(), city.server.spawn().unwrap());
     city.server.set(safe, "code", Value::from(711)).unwrap();
     city.server.set(honest, "money", Value::from(5)).unwrap();
-    // It reads all that the hostile client is sent.
-    let mut eavesdropper = Client::new(Schema::default());
+    // It reads all that the hostile client is sent, whichever features that offers.
+    let mut eavesdropper = Client::with_config(Schema::default(), ClientConfig::default().features(Features::ALL));
     for (call, payload) in cityrp_fuzz::steps(input) {
         match call % 4 {
             1 => city.tick(Duration::from_millis(10) * u32::from(call)).unwrap(),
