@@ -18,6 +18,12 @@ impl Features {
     pub const TICKS: Self = Self(1);
     /// Requests and replies, writes to owned entities, exact references, why an entity went, and notice of lost events.
     pub const CALLS: Self = Self(2);
+    /// A change to a collection travels as an edit.
+    pub const PATCHES: Self = Self(4);
+    /// Numbers travel as differences, in codes that the server learns as it runs.
+    pub const COMPACT: Self = Self(8);
+    /// `unreliable` vars and inputs travel by datagram. It needs `ticks`, and a transport that has datagrams.
+    pub const DATAGRAMS: Self = Self(16);
     /// All that this release knows. A later one may know more.
     pub const ALL: Self = Self(3);
 

@@ -15,7 +15,7 @@ use super::encode::{Encoder, Manifests};
 use super::events::ServerEvent;
 use super::host::Host;
 use super::interest::{Access, Interest, Rule};
-use super::peer::{Edition, Peer, Peers};
+use super::peer::{Edition, Form, Forms, Peer, Peers};
 use super::plan::{DueEvent, Sorted, due_events};
 use super::state::State;
 use crate::world::Remap;
@@ -93,28 +93,35 @@ impl Sender {
         interest.update_secrets(state.changes());
 
         let mut seekers = usize::from(interest.has_doubts()) * peers.len();
+        let mut forms = Forms::default();
         for peer in peers.iter_mut() {
             peer.start_flush(config);
             if peer.is_due_manifest() {
                 self.send_manifest(peer, state, config);
             }
             seekers += usize::from(peer.view().has_grants());
+            if peer.is_ready() {
+                forms.add(peer.handshake().form());
+            }
         }
 
         let (tick, grant_places) =
             (state.tick(), (GRANT_PLACES / seekers.clamp(1, peers.len().max(1))).max(LEAST_GRANT_PLACES));
-        let mut events = Vec::new();
-        let mut round = self.start_round((state, interest), config, host, grant_places);
-        let is_quiet = round.sorted.is_empty() && state.changes().events.is_empty() && !interest.has_news();
-        for peer in peers.in_turn().filter(|peer| peer.is_ready()) {
-            if !is_quiet || peer.has_work() {
-                round.serve(peer, &mut events, Some(tick));
+        let mut resync_bytes = config.resync_bytes_per_flush.max(1);
+        for form in forms.in_turn(tick.number()) {
+            let (pace, mut events) = (Pace { resync_bytes, grant_places, first_unserved: None }, Vec::new());
+            let mut round = self.start_round((state, interest), config, host, (form, pace));
+            let is_quiet = round.sorted.is_empty() && state.changes().events.is_empty() && !interest.has_news();
+            for peer in peers.in_turn(form) {
+                if !is_quiet || peer.has_work() {
+                    round.serve(peer, &mut events, Some(tick));
+                }
             }
+            resync_bytes = round.pace.resync_bytes;
+            round.pace.first_unserved.into_iter().for_each(|player| peers.give_turn_to(form, player));
+            round.encoding.finish();
         }
-        let first_unserved = round.pace.first_unserved;
-        round.encoding.finish();
 
-        first_unserved.into_iter().for_each(|player| peers.give_turn_to(player));
         self.plan.bootstrapped.drain(..).for_each(|player| state.report(ServerEvent::Bootstrapped(player)));
         interest.end_tick();
         state.end_tick();
@@ -147,7 +154,9 @@ impl Sender {
                 self.send_manifest(peer, state, config);
             }
             let mut nobody = ();
-            let mut round = self.start_round((state, interest), config, &mut nobody, 0);
+            let pace =
+                Pace { resync_bytes: config.resync_bytes_per_flush.max(1), grant_places: 0, first_unserved: None };
+            let mut round = self.start_round((state, interest), config, &mut nobody, (peer.handshake().form(), pace));
             round.serve(peer, &mut Vec::new(), None);
             round.encoding.finish();
         }
@@ -159,9 +168,9 @@ impl Sender {
         (state, interest): (&'a State, &'a Interest),
         config: &'a ServerConfig,
         host: &'a mut dyn Host,
-        grant_places: usize,
+        (form, pace): (Form, Pace),
     ) -> Round<'a> {
-        self.sorted.sort(state, interest);
+        self.sorted.sort(state, interest, form);
         Round {
             config,
             access: Access::new(interest, state, host),
@@ -169,7 +178,7 @@ impl Sender {
             encoding: self.encoder.start(state.world(), &self.sorted),
             plan: &mut self.plan,
             group: Default::default(),
-            pace: Pace { resync_bytes: config.resync_bytes_per_flush.max(1), grant_places, first_unserved: None },
+            pace,
         }
     }
 }

@@ -32,7 +32,7 @@ pub(super) struct Pace {
     pub(super) first_unserved: Option<Player>,
 }
 
-/// One pass over the clients.
+/// One pass over the clients of one form.
 pub(super) struct Round<'a> {
     pub(super) config: &'a ServerConfig,
     pub(super) access: Access<'a>,

@@ -5,6 +5,7 @@ use alloc::sync::Arc;
 
 use cityrp_wire::frame::Sync;
 
+use super::form::Form;
 use crate::{Features, Schema, Session};
 
 /// A client that is further behind than this with its echoes loses the commands that it sent meanwhile.
@@ -74,6 +75,11 @@ impl Handshake {
     #[inline(always)]
     pub(in crate::server) fn features(&self) -> Features {
         self.features
+    }
+
+    #[inline(always)]
+    pub(in crate::server) fn form(&self) -> Form {
+        Form::of(self.features)
     }
 
     #[inline(always)]

@@ -3,14 +3,15 @@
 use alloc::vec::Vec;
 
 use super::client::Peer;
+use super::form::Form;
 use crate::{LifecycleError, Player};
 
 /// By player index.
 #[derive(Debug, Default)]
 pub(in crate::server) struct Peers {
     peers: Vec<Option<Peer>>,
-    /// The index at which the next flush starts.
-    first_in_turn: usize,
+    /// For each form, the index at which its next round starts.
+    first_in_turn: [usize; Form::COUNT],
 }
 
 impl Peers {
@@ -48,13 +49,13 @@ impl Peers {
         self.peers.iter_mut().flatten()
     }
 
-    /// All of them, starting with the first that a shared budget did not reach the last time.
-    pub(in crate::server) fn in_turn(&mut self) -> impl Iterator<Item = &mut Peer> {
-        let (later, sooner) = self.peers.split_at_mut(self.first_in_turn);
-        sooner.iter_mut().chain(later).flatten()
+    /// The ready ones of a form, starting with the first that a shared budget did not reach the last time.
+    pub(in crate::server) fn in_turn(&mut self, form: Form) -> impl Iterator<Item = &mut Peer> {
+        let (later, sooner) = self.peers.split_at_mut(self.first_in_turn[form.number()]);
+        sooner.iter_mut().chain(later).flatten().filter(move |peer| peer.is_ready() && peer.handshake().form() == form)
     }
 
-    pub(in crate::server) fn give_turn_to(&mut self, player: Player) {
-        self.first_in_turn = player.index() as usize;
+    pub(in crate::server) fn give_turn_to(&mut self, form: Form, player: Player) {
+        self.first_in_turn[form.number()] = player.index() as usize;
     }
 }

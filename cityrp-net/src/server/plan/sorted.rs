@@ -7,7 +7,7 @@ use cityrp_wire::frame::Place;
 use crate::Player;
 use crate::places::Word;
 use crate::server::interest::{HEARING, Interest, Rule, SIGHT, Senses};
-use crate::server::peer::View;
+use crate::server::peer::{Form, View};
 use crate::server::state::{ChangeSet, Changed, State};
 use crate::world::referent;
 
@@ -72,6 +72,7 @@ impl Summary {
 
 #[derive(Debug, Default)]
 pub(in crate::server) struct Sorted {
+    form: Form,
     /// For everyone who has their entity in range, by place and then slot.
     public: Vec<Edit>,
     summaries: Vec<Summary>,
@@ -87,8 +88,9 @@ pub(in crate::server) struct Sorted {
 }
 
 impl Sorted {
-    pub(in crate::server) fn sort(&mut self, state: &State, interest: &Interest) {
+    pub(in crate::server) fn sort(&mut self, state: &State, interest: &Interest, form: Form) {
         let changes = state.changes();
+        self.form = form;
         self.public.clear();
         self.summaries.clear();
         self.owned.clear();
@@ -147,6 +149,13 @@ impl Sorted {
             HEARING => summary.by_hearing |= bits,
             _ => summary.for_all |= bits,
         }
+    }
+
+    /// That of the clients for whom it is sorted.
+    #[inline(always)]
+    #[allow(dead_code)]
+    pub(in crate::server) fn form(&self) -> Form {
+        self.form
     }
 
     #[inline(always)]
