@@ -81,6 +81,9 @@ codec_derives! {
 /// | `event` (or `no_sync`) | it is emitted by the server, not stored; it has a key and no accessors |
 /// | `command` | an event from a client to the server |
 /// | `request(Receipt)` | a command that the server answers with a value of this type |
+/// | `unreliable`, `priority = 2.0` | it goes by datagram where it can, and its changes become urgent this much faster |
+/// | `smooth` | it can be sampled between updates; `smooth = degrees`, `radians` or `rotation` marks plain floats as such |
+/// | `input` | what a client sends once a tick; one to a schema, of at most 64 bytes |
 /// | `skip` | the field is no var, and reads as its `default` or its type's |
 /// | `bits`, `quantized`, `wrapping`, `max_len`, `truncate`, `each`, `key`, `with` | as for `Codec` |
 #[proc_macro_derive(NetVars, attributes(netvars, netvar))]

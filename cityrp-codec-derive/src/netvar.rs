@@ -13,7 +13,10 @@ use crate::encoding::{CodecOptions, OPTION_NAMES};
 
 const SCOPES: [&str; 6] = ["global", "entity", "player", "local_player", "vehicle", "weapon"];
 const VAR_OPTIONS: &str = "scope, send, reads, rename, default, on_change, debounce, debounce_ceiling, validate, \
-                           client_owned, predictable, persist, event, command, request, skip";
+                           client_owned, predictable, persist, event, command, request, unreliable, priority, \
+                           smooth, input, skip";
+/// What `smooth = …` takes, and the variant of `Blend` for each.
+const BLENDS: [(&str, &str); 3] = [("degrees", "Degrees"), ("radians", "Radians"), ("rotation", "Rotation")];
 
 /// The options that a struct can give to all of its fields.
 #[derive(Clone, Default)]
@@ -113,6 +116,11 @@ pub(crate) struct Options {
     pub(crate) persist: Option<Span>,
     pub(crate) no_sync: Option<Span>,
     pub(crate) skip: Option<Span>,
+    pub(crate) unreliable: Option<Span>,
+    pub(crate) priority: Option<Expr>,
+    /// A variant of `Blend`.
+    pub(crate) smooth: Option<Ident>,
+    pub(crate) input: Option<Span>,
     /// The type of a request's reply.
     pub(crate) reply: Option<Type>,
 }
@@ -150,6 +158,8 @@ impl<'a> NetVar<'a> {
         let Options { placement, client_owned, predictable, persist, no_sync, .. } = &self.options;
         let span_of = |expr: &Option<Expr>| expr.as_ref().map(Spanned::span);
         let (default, debounce) = (span_of(&self.options.default), span_of(&self.options.debounce));
+        let smooth = self.options.smooth.as_ref().map(Ident::span);
+        let real_time = self.options.unreliable.or(smooth).or(span_of(&self.options.priority));
         let rules = [
             (
                 Some(placement.scope().span()),
@@ -177,7 +187,7 @@ impl<'a> NetVar<'a> {
                 "a ceiling needs a floor: add `debounce = …`",
             ),
             (
-                predictable.or(*persist).or(debounce).or(default).or(self.options.on_change),
+                predictable.or(*persist).or(debounce).or(default).or(self.options.on_change).or(real_time),
                 no_sync.is_some(),
                 "an event or command is never stored: remove this option",
             ),
@@ -210,6 +220,13 @@ impl Options {
             "persist" => flag(&mut self.persist),
             "event" | "no_sync" => flag(&mut self.no_sync),
             "command" => flag(&mut self.no_sync).and_then(|()| flag(&mut self.client_owned)),
+            "unreliable" => flag(&mut self.unreliable),
+            "priority" => parse_once(&mut self.priority, meta),
+            "smooth" => set_once(&mut self.smooth, parse_blend(meta)?, meta),
+            "input" => {
+                flag(&mut self.input)?;
+                flag(&mut self.no_sync).and_then(|()| flag(&mut self.client_owned))
+            }
             "request" => {
                 let reply;
                 parenthesized!(reply in meta.input);
@@ -219,4 +236,14 @@ impl Options {
             _ => self.codec.parse(meta, &format!("{VAR_OPTIONS}, {OPTION_NAMES}")),
         }
     }
+}
+
+fn parse_blend(meta: &ParseNestedMeta<'_>) -> Result<Ident> {
+    if !meta.input.peek(Token![=]) {
+        return Ok(Ident::new("ByCodec", meta.path.span()));
+    }
+    let name: Ident = meta.value()?.parse()?;
+    let variant = BLENDS.iter().find(|(known, _)| name == known).map(|(_, variant)| Ident::new(variant, name.span()));
+    variant
+        .ok_or_else(|| Error::new_spanned(name, "unknown blend: use `smooth` alone, or degrees, radians or rotation"))
 }

@@ -140,6 +140,9 @@ fn role_marker(var: &NetVar<'_>, root: &Path) -> TokenStream {
     if let Some(reply) = &options.reply {
         return quote!(#root::marker::Request<#reply>);
     }
+    if options.input.is_some() {
+        return quote!(#root::marker::Input);
+    }
     match (options.no_sync.is_some(), options.client_owned.is_some(), options.predictable.is_some()) {
         (true, true, _) => quote!(#root::marker::Command),
         (true, false, _) => quote!(#root::marker::Emitted),
@@ -271,6 +274,8 @@ fn registration(
         ("predictable", options.predictable),
         ("persist", options.persist),
         ("on_change", options.on_change),
+        ("unreliable", options.unreliable),
+        ("input", options.input),
     ];
     let flags = flags.into_iter().filter_map(|(name, span)| Some(Ident::new(name, span?)));
     let (debounce, ceiling, validate) =
@@ -284,12 +289,12 @@ fn registration(
             #root::__private::Probe::<#field::Value>::own_default
         })),
     };
-    let reply = options.reply.iter();
+    let (reply, priority, blend) = (options.reply.iter(), options.priority.iter(), options.smooth.iter());
     let reads = gather(options.reads.iter().map(|read| read.name(siblings)))?;
     Ok(quote! {
         if #field::IS_VAR {
             #root::Registry::var(registry, #name).#scope() #send #(.reads([#reads]))* .codec_for(Self::#key) #default #(.#flags())*
-                #only_on #(.request_of::<#reply>())*
+                #only_on #(.request_of::<#reply>())* #(.priority((#priority) as f64))* #(.smooth_as(#root::Blend::#blend))*
                 #(.debounce((#debounce) as f64))* #(.debounce_ceiling((#ceiling) as f64))* #(.validate_for(Self::#key, #validate))*;
         }
     })

@@ -6,7 +6,7 @@ use cityrp_wire::__private::hash_name;
 use cityrp_wire::{Descriptor, DescriptorError, Layout, Member, Value};
 
 use crate::var::{Declaration, DefaultValue};
-use crate::{Audience, Key, Scope, VarKey, VarValue};
+use crate::{Audience, Blend, Key, Scope, VarKey, VarValue};
 
 /// Configures a var, in any order. Nothing is checked until the registry is sealed.
 ///
@@ -273,6 +273,38 @@ impl VarBuilder<'_> {
     fn require_readable<T: 'static>(self, key: Key<T>) -> Self {
         self.declaration.key_checks.push(Arc::new(move |var, bits| key.read(var, bits, |_| None).is_ok()));
         self
+    }
+}
+
+/// Real time.
+impl VarBuilder<'_> {
+    /// Sends it by datagram where there is a lane. A client may then miss a value, but never gets an older one.
+    pub fn unreliable(self) -> Self {
+        self.declaration.real_time.unreliable = true;
+        self
+    }
+
+    /// How fast an unreliable var's changes become urgent while they wait for a client's budget. It is 1 by default.
+    pub fn priority(self, priority: f64) -> Self {
+        self.declaration.real_time.priority = Some(priority);
+        self
+    }
+
+    /// Lets a client sample it between updates, and the server rewind it. Its codec picks the blend.
+    pub fn smooth(self) -> Self {
+        self.smooth_as(Blend::ByCodec)
+    }
+
+    /// As [`smooth`](Self::smooth), for angles and rotations that the codec does not mark as such.
+    pub fn smooth_as(self, blend: Blend) -> Self {
+        self.declaration.real_time.smooth = Some(blend);
+        self
+    }
+
+    /// Makes it the value that a client sends once a tick. A schema has at most one, of at most 64 bytes.
+    pub fn input(self) -> Self {
+        self.declaration.real_time.input = true;
+        self.no_sync().client_owned()
     }
 }
 

@@ -27,6 +27,7 @@ mod key;
 pub mod marker;
 mod members;
 mod message;
+mod real_time;
 mod registry;
 mod reshape;
 mod restore;
@@ -45,6 +46,7 @@ pub use compare::CodecChange;
 #[cfg(feature = "std")]
 pub use file::SchemaFileError;
 pub use key::{Key, VarKey, VarValue};
+pub use real_time::Blend;
 pub use registry::{Lifecycle, Registry};
 pub use restore::{RestoreError, Restored};
 pub use rules::{Finding, SealError};
@@ -57,5 +59,6 @@ pub use var::{Audience, Var};
 pub mod __private {
     pub use crate::key::{KeyCodec, Unreadable};
     pub use crate::message::Header;
+    pub use crate::real_time::INPUT_BYTES;
     pub use crate::rewrite::{Rewrite, rewrite};
 }

@@ -29,6 +29,8 @@ markers! {
     Emitted,
     /// The var is an event from a client.
     Command,
+    /// The var is what a client sends once a tick.
+    Input,
 }
 
 /// The var is an event from a client, which the server answers with an `R`.
@@ -65,6 +67,12 @@ impl IsEmitted for Emitted {}
 pub trait IsCommand {}
 impl IsCommand for Unchecked {}
 impl IsCommand for Command {}
+
+/// A client may send the var as its input.
+#[diagnostic::on_unimplemented(message = "this var is not the input", note = "declare it `input`")]
+pub trait IsInput {}
+impl IsInput for Unchecked {}
+impl IsInput for Input {}
 
 /// A client may send the var as a request.
 #[diagnostic::on_unimplemented(message = "this var is not a request", note = "declare it `request(Reply)`")]

@@ -1,6 +1,6 @@
 //! The manifest: a schema as it travels to a client.
 
-use alloc::collections::BTreeSet;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::cell::Cell;
 use core::time::Duration;
@@ -10,12 +10,16 @@ use cityrp_wire::{
     BitReader, BitStr, BitWriter, Bits, Bytes, DecodeError, Descriptor, Fault, Layout, limits, wrap_user_id,
 };
 
+use crate::real_time::{self, RealTime};
 use crate::var::Declaration;
 use crate::{Lifecycle, Schema, Scope, Session, Var};
 
 const COUNT_BITS: u32 = 16;
 const SCOPE_BITS: u32 = 3;
 const REQUESTS_TAG: u32 = 1;
+const REAL_TIME_TAG: u32 = 2;
+// The extension is one blob. A var takes at most three bytes of it, and so does the start of each record.
+const _: () = assert!(3 * (limits::VARS + 2) <= u16::MAX as usize);
 const SPARE_FLAGS: u32 = 4;
 /// More than any header takes, so that a schema that fits once fits for every client.
 const HEADER_SLACK_BYTES: usize = 64;
@@ -61,12 +65,10 @@ impl Schema {
 
     /// The facts about the vars that only a client with these features is told.
     pub fn manifest_extension(&self, features: Features) -> Vec<u8> {
-        let requests = self.vars.iter().filter(|var| var.is_request() && features.contains(Features::CALLS));
-        let ids: Vec<u8> = requests.filter_map(Var::id).flat_map(u16::to_le_bytes).collect();
         let mut out = Out::default();
-        if !ids.is_empty() {
-            out.uint(REQUESTS_TAG, 8);
-            out.blob(&ids);
+        for (tag, record) in self.records(features) {
+            out.uint(tag, 8);
+            out.blob(&record);
         }
         out.as_bit_str().as_bytes().into()
     }
@@ -117,11 +119,7 @@ impl Schema {
         let own_index = fields.checked("own index", layout.player_bits(), Fault::OutOfRange, is_player)?;
         let own_user_id = fields.uint("user id", layout.user_id_bits())?;
         let extension = fields.blob("extension")?;
-        let requests = if features.contains(Features::CALLS) {
-            read_requests(extension.reader(bytes, layout))?
-        } else {
-            BTreeSet::new()
-        };
+        let extension = Extension::read(extension.reader(bytes, layout), features)?;
         let within_limit = |count| (count as usize <= limits::VARS).then_some(count as u16);
         let class_count = fields.checked("count", COUNT_BITS, Fault::TooLong, within_limit)?;
         let classes = (0..class_count).map(|_| fields.text("name")).collect::<Result<_, _>>()?;
@@ -131,20 +129,21 @@ impl Schema {
         if Format::id_bits_for(count.into()) > id_bits {
             return Err(contradiction);
         }
-        let vars = (0..count)
-            .map(|id| read_var(&mut fields, id, requests.contains(&id), &budget))
-            .collect::<Result<_, _>>()?;
+        let vars = (0..count).map(|id| read_var(&mut fields, id, &extension, &budget)).collect::<Result<_, _>>()?;
         fields.finish()?;
         let mut schema = Self::new(layout, lifecycle, classes, vars).ok_or(contradiction)?;
-        let is_whole = |request: &Var| {
-            let is_reply = |reply: &Var| reply.is_no_sync() && !reply.is_client_owned();
-            request.is_no_sync() && request.is_client_owned() && schema.reply_to(request).is_some_and(is_reply)
-        };
-        if !requests.iter().all(|&id| schema.vars.get(usize::from(id)).is_some_and(is_whole)) {
+        if !extension.agrees_with(&schema) {
             return Err(contradiction);
         }
         (schema.format.id_bits, schema.format.features) = (id_bits, features);
         Ok((Header { number, session, clock, own_index, own_user_id }, schema))
+    }
+
+    fn records(&self, features: Features) -> impl Iterator<Item = (u32, Vec<u8>)> {
+        let requests = self.vars.iter().filter(|var| var.is_request() && features.contains(Features::CALLS));
+        let requests = requests.filter_map(Var::id).flat_map(u16::to_le_bytes).collect();
+        let real_time = real_time::write_record(if features.contains(Features::TICKS) { &self.vars } else { &[] });
+        [(REQUESTS_TAG, requests), (REAL_TIME_TAG, real_time)].into_iter().filter(|(_, record)| !record.is_empty())
     }
 
     pub(crate) fn fits_a_manifest(&self) -> bool {
@@ -164,20 +163,49 @@ fn read_layout(fields: &mut Fields<'_, '_>) -> Result<Layout, DecodeError> {
         .map_err(|_| out_of_range)
 }
 
-/// The extension is records, each a tag and a blob. Those of other tags are passed over.
-fn read_requests(mut extension: BitReader<'_>) -> Result<BTreeSet<u16>, DecodeError> {
-    let mut requests = BTreeSet::new();
-    while extension.remaining() != 0 {
-        let (tag, bytes) = (extension.read_uint(8)?, extension.read_uint(16)?);
-        let mut record = extension.split(8 * bytes as usize)?;
-        while tag == REQUESTS_TAG.into() && record.remaining() != 0 {
-            requests.insert(record.read_uint(16)? as u16);
-        }
-    }
-    Ok(requests)
+/// What the extension says of the vars, by id.
+#[derive(Default)]
+struct Extension {
+    requests: BTreeSet<u16>,
+    real_time: BTreeMap<u16, RealTime>,
 }
 
-fn read_var(fields: &mut Fields<'_, '_>, id: u16, is_request: bool, budget: &Cell<usize>) -> Result<Var, DecodeError> {
+impl Extension {
+    /// It is records, each a tag and a blob. Those of other tags, or of features that are not in use, are passed over.
+    fn read(mut reader: BitReader<'_>, features: Features) -> Result<Self, DecodeError> {
+        let (has_calls, has_ticks) = (features.contains(Features::CALLS), features.contains(Features::TICKS));
+        let mut extension = Self::default();
+        while (has_calls || has_ticks) && reader.remaining() != 0 {
+            let (tag, bytes) = (reader.read_uint(8)? as u32, reader.read_uint(16)?);
+            let mut record = reader.split(8 * bytes as usize)?;
+            while has_calls && tag == REQUESTS_TAG && record.remaining() != 0 {
+                extension.requests.insert(record.read_uint(16)? as u16);
+            }
+            if has_ticks && tag == REAL_TIME_TAG {
+                real_time::read_record(record, &mut extension.real_time)?;
+            }
+        }
+        Ok(extension)
+    }
+
+    fn agrees_with(&self, schema: &Schema) -> bool {
+        let var = |&id: &u16| schema.vars.get(usize::from(id));
+        let is_whole = |request: &Var| {
+            let is_reply = |reply: &Var| reply.is_no_sync() && !reply.is_client_owned();
+            request.is_no_sync() && request.is_client_owned() && schema.reply_to(request).is_some_and(is_reply)
+        };
+        self.requests.iter().all(|id| var(id).is_some_and(is_whole))
+            && self.real_time.keys().all(|id| var(id).is_some_and(real_time::is_consistent))
+            && self.real_time.values().filter(|var| var.input).count() <= 1
+    }
+}
+
+fn read_var(
+    fields: &mut Fields<'_, '_>,
+    id: u16,
+    extension: &Extension,
+    budget: &Cell<usize>,
+) -> Result<Var, DecodeError> {
     let mut var = Declaration::new(fields.text("name")?);
     var.scope =
         fields.checked("scope", SCOPE_BITS, Fault::OutOfRange, |scope| Scope::ALL.get(scope as usize).copied())?;
@@ -187,7 +215,8 @@ fn read_var(fields: &mut Fields<'_, '_>, id: u16, is_request: bool, budget: &Cel
     fields.checked("spare", SPARE_FLAGS, Fault::UnsupportedVersion, |spare| (spare == 0).then_some(()))?;
     var.codec = read_descriptor(fields, budget)?;
     // Only a registry needs the reply's codec here. In a schema it is that of the reply's own var.
-    var.reply = is_request.then_some(Descriptor::Nil);
+    var.reply = extension.requests.contains(&id).then_some(Descriptor::Nil);
+    var.real_time = extension.real_time.get(&id).copied().unwrap_or_default();
 
     let (mut start, mut default) = (fields.reader, None);
     if has_default {

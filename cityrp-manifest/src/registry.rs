@@ -98,6 +98,7 @@ impl Registry {
 
     fn seal_with(&self, mut findings: rules::Findings) -> Result<Schema, SealError> {
         findings.check_counts(self);
+        findings.check_inputs(self);
         findings.check_added_members(self);
         let is_server_only = |declaration: &&Declaration| declaration.audience == Audience::ServerOnly;
         let (sent, kept) =

@@ -10,7 +10,7 @@ use cityrp_wire::{Bits, Descriptor, Layout, limits};
 use crate::members::with_members;
 use crate::rounding::first_rounded;
 use crate::var::{Declaration, DefaultValue, encode};
-use crate::{Audience, Registry, Schema, Scope, Var};
+use crate::{Audience, Registry, Schema, Scope, Var, real_time};
 
 /// A day. A longer debounce is surely a mistake of units.
 const LONGEST_DEBOUNCE: f64 = 86_400.0;
@@ -83,6 +83,14 @@ impl Findings {
         self.mistakes.extend(bad_names.map(|class| finding(None, format!("class {class:?}: {NAME_RULE}"))));
     }
 
+    pub(crate) fn check_inputs(&mut self, registry: &Registry) {
+        let mut inputs = registry.vars.values().filter(|var| var.real_time.input);
+        if let Some(first) = inputs.next() {
+            let message = format!("a schema has one input, and {:?} is it: join the two in a struct", first.name);
+            self.mistakes.extend(inputs.map(|var| finding(Some(var), message.clone())));
+        }
+    }
+
     pub(crate) fn check_added_members(&mut self, registry: &Registry) {
         for (target, _) in &registry.added_members {
             if !matches!(target, Descriptor::Enum(_) | Descriptor::Variant(_)) {
@@ -103,8 +111,9 @@ impl Findings {
     /// Returns the encoded default.
     pub(crate) fn check(&mut self, var: &Declaration, layout: Layout) -> Option<Bits> {
         let about = |(applies, message): (bool, &str)| applies.then(|| finding(Some(var), message));
-        self.mistakes.extend(mistakes(var, layout).into_iter().filter_map(about));
-        self.warnings.extend(warnings(var).into_iter().filter_map(about));
+        self.mistakes
+            .extend(mistakes(var, layout).into_iter().chain(real_time::mistakes(var, layout)).filter_map(about));
+        self.warnings.extend(warnings(var).into_iter().chain(real_time::warnings(var)).filter_map(about));
         let codec = &var.codec;
         if let Some(mistake) = var.codec_mistake {
             self.mistakes.push(finding(Some(var), mistake.to_string()));
@@ -215,7 +224,7 @@ fn mistakes(var: &Declaration, layout: Layout) -> [(bool, &'static str); 17] {
             "a no_sync var is never stored, so it cannot persist or be predictable",
         ),
         (
-            var.persist && var.codec.contains(&is_reference),
+            var.persist && real_time::has_reference(&var.codec),
             "an entity or player cannot be saved: save an id of your own",
         ),
         (has_default && is_reference(&var.codec), "an entity or player cannot be a default"),

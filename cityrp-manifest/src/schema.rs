@@ -40,10 +40,14 @@ impl Schema {
             plain_bits: var.codec().plain_bits(layout),
             no_sync: var.is_no_sync(),
             client_owned: var.is_client_owned(),
+            rides_datagrams: var.rides_datagrams(),
+            smooth: var.smooth().is_some(),
         };
         let sent: Vec<_> = vars.iter().filter(|var| var.id().is_some()).map(var_format).collect();
         let (id_bits, external) = (Format::id_bits_for(sent.len()), lifecycle == Lifecycle::External);
-        let format = Format { layout, external, id_bits, class_count: classes.len(), vars: sent, ..Format::default() };
+        let input = vars.iter().filter(|var| var.is_input()).find_map(Var::id);
+        let format =
+            Format { layout, external, id_bits, class_count: classes.len(), vars: sent, input, ..Format::default() };
         (slots.len() == vars.len()).then_some(Self {
             vars,
             classes,
@@ -75,6 +79,11 @@ impl Schema {
     /// The var that a key or a name stands for.
     pub fn var(&self, key: impl VarKey) -> Option<&Var> {
         key.find(self)
+    }
+
+    /// The var that a client sends once a tick, if there is one.
+    pub fn input(&self) -> Option<&Var> {
+        self.format.input.map(|id| &self.vars[usize::from(id)])
     }
 
     /// The classes that entities can have.
@@ -111,7 +120,10 @@ impl Schema {
         let needs_calls = |var: &Var| {
             var.is_request() || (is_on_entities(var) && (var.is_client_owned() || *var.audience() == Audience::Owner))
         };
-        if self.vars.iter().any(needs_calls) { Features::CALLS } else { Features::NONE }
+        let needs_ticks = |var: &Var| var.smooth().is_some() || var.is_input();
+        let only_if = |is_needed, feature| if is_needed { feature } else { Features::NONE };
+        only_if(self.vars.iter().any(needs_calls), Features::CALLS)
+            | only_if(self.vars.iter().any(needs_ticks), Features::TICKS)
     }
 
     #[doc(hidden)]

@@ -9,7 +9,8 @@ use core::time::Duration;
 use cityrp_wire::__private::hash_name;
 use cityrp_wire::{BitStr, BitWriter, Bits, Descriptor, DescriptorError, EncodeError, Layout, Member, Value};
 
-use crate::{Clash, Scope};
+use crate::real_time::{RealTime, rides_datagrams};
+use crate::{Blend, Clash, Scope};
 
 /// Who is sent a var. A `local_player` var goes to its owner alone, whatever this says.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -82,6 +83,7 @@ pub(crate) struct Declaration {
     pub(crate) on_change: bool,
     pub(crate) debounce: Option<f64>,
     pub(crate) debounce_ceiling: Option<f64>,
+    pub(crate) real_time: RealTime,
     pub(crate) validators: Vec<Validator>,
     /// Whether each typed key can read a value. Claims must pass, so that a client cannot break the host's getters.
     pub(crate) key_checks: Vec<Validator>,
@@ -108,6 +110,7 @@ impl Declaration {
             on_change: false,
             debounce: None,
             debounce_ceiling: None,
+            real_time: RealTime::default(),
             validators: Vec::new(),
             key_checks: Vec::new(),
         }
@@ -142,6 +145,7 @@ struct Sealed {
     layout: Layout,
     slot: u16,
     is_sent: bool,
+    rides_datagrams: bool,
     name_hash: u64,
     fingerprint: u64,
     default: Option<Bits>,
@@ -166,7 +170,18 @@ impl Var {
         }
         declaration.predictable &= !declaration.client_owned;
         let (name_hash, fingerprint) = (hash_name(&declaration.name), declaration.codec.fingerprint());
-        Self(Arc::new(Sealed { declaration, layout, slot, is_sent, name_hash, fingerprint, default, clash }))
+        let rides_datagrams = rides_datagrams(&declaration);
+        Self(Arc::new(Sealed {
+            declaration,
+            layout,
+            slot,
+            is_sent,
+            rides_datagrams,
+            name_hash,
+            fingerprint,
+            default,
+            clash,
+        }))
     }
 
     pub(crate) fn declaration(&self) -> &Declaration {
@@ -229,6 +244,28 @@ impl Var {
         self.declaration().reply.is_some()
     }
 
+    /// Whether it is the value that a client sends once a tick. A client knows this only under the feature `ticks`.
+    pub fn is_input(&self) -> bool {
+        self.declaration().real_time.input
+    }
+
+    /// Whether its latest value is all that matters. A client is told this only of a var that datagrams can carry.
+    pub fn is_unreliable(&self) -> bool {
+        self.declaration().real_time.unreliable
+    }
+
+    /// How fast its changes become urgent while they wait for a datagram. The manifest does not say, so a client sees 1.
+    #[inline]
+    pub fn priority(&self) -> f32 {
+        self.0.declaration.real_time.priority.map_or(1.0, |priority| priority as f32)
+    }
+
+    /// How it is blended, if it is smooth. A client knows this only under the feature `ticks`.
+    #[inline]
+    pub fn smooth(&self) -> Option<Blend> {
+        self.0.declaration.real_time.smooth
+    }
+
     /// Whether it is saved.
     #[inline]
     pub fn is_persistent(&self) -> bool {
@@ -282,6 +319,12 @@ impl Var {
     #[inline]
     pub fn clash(&self) -> Option<&Clash> {
         self.0.clash.as_ref()
+    }
+
+    /// Whether it goes by datagram, to a client that has them.
+    #[inline]
+    pub fn rides_datagrams(&self) -> bool {
+        self.0.rides_datagrams
     }
 
     /// The names of the stored vars that its filter reads, each once.

@@ -1,9 +1,11 @@
 //! Requests, the audience `owner`, `only_on` and groups, from the builder and from a schema file.
 
-use cityrp_manifest::__private::Header;
+mod common;
+
 use cityrp_manifest::*;
 use cityrp_wire::frame::Features;
-use cityrp_wire::{DecodeError, Descriptor, Fault};
+use cityrp_wire::{Descriptor, Fault};
+use common::{assert_refused, received};
 
 const FILE: &str = r#"
 classes = ["car", "door"]
@@ -29,20 +31,6 @@ fn built() -> Registry {
     registry.var("buy").player().uinteger(8).request(Descriptor::Bool);
     registry.var("fuel").uinteger(8).owner().predictable().only_on(["car", "car"]);
     registry
-}
-
-/// What a client that has offered `offered` makes of a manifest with `in_use`.
-fn received(schema: &Schema, in_use: Features, offered: Features) -> Result<Schema, DecodeError> {
-    let mut out = schema.manifest_header(Header { number: 1, own_index: 1, ..Header::default() }, in_use);
-    out.blob(&schema.manifest_extension(in_use));
-    out.bits(schema.manifest_body().as_bit_str());
-    Schema::read_manifest_for(offered, &out.to_bytes(), None).map(|(_, schema)| schema)
-}
-
-fn assert_refused(registry: &Registry, var: &str, words: &str) {
-    let error = registry.seal().unwrap_err();
-    let [mistake] = error.mistakes() else { panic!("{error}") };
-    assert!(mistake.var() == Some(var) && mistake.to_string().contains(words), "{error}");
 }
 
 #[test]

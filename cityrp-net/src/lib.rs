@@ -52,8 +52,8 @@ pub use cityrp_codec_derive::{NetCodec as Codec, NetVars};
 #[cfg(feature = "std")]
 pub use cityrp_manifest::SchemaFileError;
 pub use cityrp_manifest::{
-    Audience, Clash, CodecChange, Finding, Key, Lifecycle, Registry, RestoreError, Restored, Schema, Scope, SealError,
-    Session, Var, VarBuilder, VarKey, VarValue, marker,
+    Audience, Blend, Clash, CodecChange, Finding, Key, Lifecycle, Registry, RestoreError, Restored, Schema, Scope,
+    SealError, Session, Var, VarBuilder, VarKey, VarValue, marker,
 };
 pub use cityrp_wire as wire;
 #[doc(inline)]

@@ -118,6 +118,29 @@ fn for_clients(old: &Var, new: Option<&Var>) -> Vec<(Verdict, String)> {
         (old.is_client_owned() && is_on_fewer_classes, BreaksClients, "they can set it on fewer classes".into()),
         (old.is_predictable() && !new.is_predictable(), BreaksClients, "they can no longer predict it".into()),
         (
+            old.is_input() && !new.is_input(),
+            BreaksClients,
+            "no longer the input, so they cannot send it each tick".into(),
+        ),
+        (
+            old.is_client_owned() && !old.is_input() && new.is_input(),
+            BreaksClients,
+            "now the input, which they do not send as one".into(),
+        ),
+        (
+            old.smooth().is_some() && new.smooth().is_none(),
+            Fine,
+            "no longer smooth, so they sample its latest value".into(),
+        ),
+        (new.smooth().is_some() && old.smooth() != new.smooth(), Fine, "now smooth, or blended another way".into()),
+        (
+            !old.rides_datagrams() && new.rides_datagrams(),
+            Fine,
+            "now goes by datagram, so they may miss some values".into(),
+        ),
+        (old.rides_datagrams() && !new.rides_datagrams(), Fine, "no longer goes by datagram".into()),
+        (old.priority() != new.priority(), Fine, format!("priority {} becomes {}", old.priority(), new.priority())),
+        (
             old.audience() != new.audience(),
             Fine,
             format!("send {} becomes {}", audience(old.audience()), audience(new.audience())),

@@ -15,7 +15,7 @@ use toml::Spanned;
 
 use self::codec::{CodecEntry, MemberEntry};
 use crate::var::DefaultValue;
-use crate::{Audience, Lifecycle, Registry, Scope};
+use crate::{Audience, Blend, Lifecycle, Registry, Scope};
 
 const MOST_FILES: usize = 256;
 const MOST_DEPTH: usize = 16;
@@ -97,6 +97,11 @@ struct VarEntry {
     on_change: Option<bool>,
     debounce: Option<f64>,
     debounce_ceiling: Option<f64>,
+    unreliable: Option<bool>,
+    priority: Option<f64>,
+    #[serde(default, deserialize_with = "smooth")]
+    smooth: Option<Option<Blend>>,
+    input: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -125,6 +130,16 @@ fn scope<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Scope>, D:
 
 fn lifecycle<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Lifecycle>, D::Error> {
     one_of(input, &[("managed", Lifecycle::Managed), ("external", Lifecycle::External)])
+}
+
+fn smooth<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Option<Blend>>, D::Error> {
+    let blend = match toml::Value::deserialize(input)? {
+        toml::Value::Boolean(is_smooth) => Some(is_smooth.then_some(Blend::ByCodec)),
+        other => Blend::NAMED.iter().find(|(name, _)| other.as_str() == Some(name)).map(|&(_, blend)| Some(blend)),
+    };
+    blend
+        .map(Some)
+        .ok_or_else(|| serde::de::Error::custom(r#"smooth is true, false, "degrees", "radians" or "rotation""#))
 }
 
 /// A file's text, for turning offsets into lines.
@@ -258,6 +273,13 @@ impl Registry {
         if let Some(CodecEntry(reply)) = entry.reply {
             (var.reply, var.no_sync, var.client_owned) = (Some(reply), true, true);
         }
+        if entry.input == Some(true) {
+            (var.no_sync, var.client_owned) = (true, true);
+        }
+        replace(&mut var.real_time.input, entry.input);
+        replace(&mut var.real_time.unreliable, entry.unreliable);
+        replace(&mut var.real_time.priority, entry.priority.map(Some));
+        replace(&mut var.real_time.smooth, entry.smooth);
         replace(&mut var.classes, entry.only_on);
         replace(&mut var.no_sync, entry.no_sync);
         replace(&mut var.predictable, entry.predictable);

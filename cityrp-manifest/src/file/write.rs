@@ -8,7 +8,7 @@ use cityrp_wire::{Table, Value};
 use super::codec::{entry, member_entry, table};
 use crate::members::with_members;
 use crate::var::Declaration;
-use crate::{Audience, Lifecycle, Registry};
+use crate::{Audience, Blend, Lifecycle, Registry};
 
 impl Registry {
     /// The text of a schema file that declares the same vars. Validators are code, so it leaves them out.
@@ -38,7 +38,7 @@ impl Registry {
     }
 }
 
-fn keys(var: &Declaration) -> [(&'static str, Option<toml::Value>); 16] {
+fn keys(var: &Declaration) -> [(&'static str, Option<toml::Value>); 20] {
     let flag = |is_set: bool| is_set.then_some(true.into());
     let send = match &var.audience {
         Audience::Broadcast => None,
@@ -71,7 +71,15 @@ fn keys(var: &Declaration) -> [(&'static str, Option<toml::Value>); 16] {
         ("on_change", flag(var.on_change)),
         ("debounce", var.debounce.map(Into::into)),
         ("debounce_ceiling", var.debounce_ceiling.map(Into::into)),
+        ("unreliable", flag(var.real_time.unreliable)),
+        ("priority", var.real_time.priority.map(Into::into)),
+        ("smooth", var.real_time.smooth.map(blend_entry)),
+        ("input", flag(var.real_time.input)),
     ]
+}
+
+fn blend_entry(blend: Blend) -> toml::Value {
+    Blend::NAMED.iter().find(|(_, named)| *named == blend).map_or(true.into(), |&(name, _)| name.into())
 }
 
 /// TOML has no null, and an array would turn a map keyed 1, 2, 3 into a list, so containers are spelled out here.

@@ -93,7 +93,9 @@ impl Client {
         }
         let (place, var) = self.world.locate(locator, key)?;
         refuse_clash::<K>(var)?;
-        let Some(id) = var.id().filter(|_| var.is_no_sync() && var.is_client_owned() && var.is_request() == is_request)
+        let Some(id) = var
+            .id()
+            .filter(|_| var.is_no_sync() && var.is_client_owned() && var.is_request() == is_request && !var.is_input())
         else {
             let cause = if is_request {
                 "the server does not take it as a request"

@@ -94,7 +94,7 @@ impl Client {
         }
         let var = self.world.find(key)?;
         refuse_clash::<K>(var)?;
-        let id = var.id().filter(|_| var.is_no_sync() && var.is_client_owned() && !var.is_request());
+        let id = var.id().filter(|_| var.is_no_sync() && var.is_client_owned() && !var.is_request() && !var.is_input());
         let id = id.ok_or_else(|| VarError::wrong_role(var, "the server does not take it as a command"))?;
         let (bits, truncated) = self.world.encode(key, var, Some(value), &mut self.scratch)?;
         if !is_ready {

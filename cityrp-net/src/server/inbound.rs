@@ -217,6 +217,9 @@ impl Inbound<'_> {
             .var(write.var)
             .filter(|var| role(var) == role(write.var))
             .ok_or("the server no longer takes it")?;
+        if var.is_input() {
+            return Err("it is the input, which is not sent as a command".into());
+        }
         let is_absent = |index| !self.interest.exists_for(peer.player(), Place::entity(index));
         if self.may_name_another(peer, write) || (var.is_reference() && names_any(&write.value, &is_absent)) {
             return Err(NOT_THERE.into());

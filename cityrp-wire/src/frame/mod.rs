@@ -140,6 +140,8 @@ pub struct VarFormat {
     pub plain_bits: Option<usize>,
     pub no_sync: bool,
     pub client_owned: bool,
+    pub rides_datagrams: bool,
+    pub smooth: bool,
 }
 
 /// What the frames need to know of a manifest. The default has no vars, and serves before one has arrived.
@@ -153,6 +155,8 @@ pub struct Format {
     pub id_bits: u32,
     pub class_count: usize,
     pub vars: Vec<VarFormat>,
+    /// The id of the var that is the input.
+    pub input: Option<u16>,
 }
 
 impl Format {

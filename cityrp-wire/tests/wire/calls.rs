@@ -19,6 +19,8 @@ fn format(features: Features) -> Format {
         plain_bits: Some(11),
         no_sync,
         client_owned,
+        rides_datagrams: false,
+        smooth: false,
     };
     let vars = [(true, true), (true, false), (false, false)].map(var).into();
     Format { layout: Layout::new(4, 8).unwrap(), features, id_bits: 2, vars, ..Format::default() }

@@ -1,0 +1,3 @@
+//! Smooth vars: declaring, sampling and rewinding them.
+
+mod declaring;
