@@ -1,6 +1,7 @@
 //! Sets of places, 64 to a word, so that what happens to many entities costs each client little.
 
 use alloc::vec::Vec;
+use core::ops::Deref;
 
 use cityrp_wire::frame::Place;
 
@@ -56,7 +57,9 @@ pub(crate) fn places_of(words: &[Word]) -> impl Iterator<Item = Place> {
 pub(crate) struct PlaceSet {
     words: Vec<u64>,
     /// How many of them are not zero.
-    used: usize,
+    used: u32,
+    /// Those before it are zero. With `used`, it lets a search pass over most of a set that has few places.
+    first: u32,
 }
 
 impl PlaceSet {
@@ -92,7 +95,8 @@ impl PlaceSet {
             self.grow(at);
         }
         let word = &mut self.words[at as usize];
-        self.used += usize::from(*word == 0);
+        self.first = if self.used == 0 { at } else { self.first.min(at) };
+        self.used += u32::from(*word == 0);
         *word |= bits;
     }
 
@@ -105,7 +109,7 @@ impl PlaceSet {
     pub(crate) fn subtract(&mut self, Word { at, bits }: Word) {
         if let Some(word) = self.words.get_mut(at as usize).filter(|word| **word & bits != 0) {
             *word &= !bits;
-            self.used -= usize::from(*word == 0);
+            self.used -= u32::from(*word == 0);
         }
     }
 
@@ -140,8 +144,14 @@ impl PlaceSet {
     /// The words that are not empty.
     #[inline]
     pub(crate) fn words(&self) -> impl Iterator<Item = Word> {
-        let words = if self.is_empty() { &[][..] } else { &self.words };
-        (0..).zip(words).filter(|(_, bits)| **bits != 0).map(|(at, &bits)| Word { at, bits })
+        self.words_from(0).take(self.used as usize)
+    }
+
+    #[inline]
+    fn words_from(&self, at: u32) -> impl Iterator<Item = Word> {
+        let at = at.max(self.first);
+        let words = self.words.get(at as usize..).unwrap_or_default();
+        (at..).zip(words).filter(|(_, bits)| **bits != 0).map(|(at, &bits)| Word { at, bits })
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = Place> {
@@ -154,14 +164,13 @@ impl PlaceSet {
         let at = start.0 / 64;
         match self.bits(at) & u64::MAX << (start.0 % 64) {
             0 if self.is_empty() => None,
-            0 => self.first_from(at as usize + 1).or_else(|| self.first_from(0)),
+            0 => self.first_from(at + 1).or_else(|| self.first_from(0)),
             ahead => Some(Place(64 * at + ahead.trailing_zeros())),
         }
     }
 
-    fn first_from(&self, first_word: usize) -> Option<Place> {
-        let (at, word) = self.words.iter().enumerate().skip(first_word).find(|(_, word)| **word != 0)?;
-        Some(Place(64 * at as u32 + word.trailing_zeros()))
+    fn first_from(&self, at: u32) -> Option<Place> {
+        self.words_from(at).next()?.places().next()
     }
 }
 
@@ -176,5 +185,105 @@ impl FromIterator<Place> for PlaceSet {
         let mut set = Self::default();
         set.extend(places.into_iter().map(Word::of));
         set
+    }
+}
+
+/// A set of fewer words than this is read as quickly as a list.
+const LEAST_LISTED_SPAN: usize = 64;
+/// Bounds the time that a change to a list takes.
+const MOST_LISTED_WORDS: usize = 512;
+
+/// A set that can also keep a list of its words, so that going through a few places does not read the span of all.
+#[derive(Debug, Default)]
+pub(crate) struct ListedSet {
+    set: PlaceSet,
+    /// All the words that are not empty, or none.
+    list: Vec<Word>,
+}
+
+impl ListedSet {
+    #[inline(always)]
+    pub(crate) fn list(&self) -> Option<&[Word]> {
+        (!self.list.is_empty()).then_some(&self.list)
+    }
+
+    /// Starts a list if that would be short. It lasts until it is twice too long, so that it does not come and go.
+    #[inline]
+    pub(crate) fn list_if_sparse(&mut self) {
+        if self.list.is_empty()
+            && self.set.words.len() >= LEAST_LISTED_SPAN
+            && 2 * self.set.used as usize <= self.longest_list()
+        {
+            self.list.extend(self.set.words());
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn add(&mut self, word: Word) {
+        self.set.add(word);
+        if !self.list.is_empty() {
+            self.relist(word.at);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn subtract(&mut self, word: Word) {
+        self.set.subtract(word);
+        if !self.list.is_empty() {
+            self.relist(word.at);
+        }
+    }
+
+    fn longest_list(&self) -> usize {
+        (self.set.words.len() * 2 / 3).min(MOST_LISTED_WORDS)
+    }
+
+    fn relist(&mut self, at: u32) {
+        match (self.list.binary_search_by_key(&at, |word| word.at), self.set.bits(at)) {
+            (Ok(found), 0) => _ = self.list.remove(found),
+            (Ok(found), bits) => self.list[found].bits = bits,
+            (Err(_), 0) => {}
+            (Err(_), _) if self.list.len() >= self.longest_list() => self.list = Vec::new(),
+            (Err(gap), bits) => self.list.insert(gap, Word { at, bits }),
+        }
+    }
+}
+
+impl Deref for ListedSet {
+    type Target = PlaceSet;
+
+    #[inline(always)]
+    fn deref(&self) -> &PlaceSet {
+        &self.set
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn a_set_and_its_list_follow_a_model_as_it_fills_and_empties() {
+        let (mut set, mut model, mut random) = (ListedSet::default(), BTreeSet::new(), fastrand::Rng::with_seed(1));
+        let mut listings = Vec::new();
+        for step in 0..1600 {
+            let place = Place(random.u32(..8000));
+            let next = model.range(place..).chain(&model).next().copied();
+            assert_eq!(set.next_around(place), next);
+            if (step % 800 < 400) == (random.u8(..8) != 0) {
+                set.add(Word::of(place));
+                model.insert(place);
+            } else {
+                set.subtract(Word::of(next.unwrap_or(place)));
+                model.remove(&next.unwrap_or(place));
+            }
+            set.list_if_sparse();
+            assert!(set.iter().eq(model.iter().copied()));
+            assert!(set.list().is_none_or(|list| list.iter().copied().eq(set.words())));
+            listings.push(set.list().is_some());
+        }
+        assert_eq!([20, 400, 820, 1200].map(|step| listings[step]), [true, false, true, false]);
     }
 }

@@ -108,6 +108,39 @@ fn the_leaving_radius_is_a_fifth_further_unless_it_is_set_and_the_view_is_round(
 }
 
 #[test]
+fn a_view_empties_even_if_all_positions_go_as_the_cells_change_size() {
+    let (mut game, [ann, bob]) = city();
+    let door = add_at(&mut game, 0.0);
+    stand_at(&mut game, ann, 0.0);
+    game.server.set_position(door, None).unwrap();
+    game.server.set_viewpoint(ann, None).unwrap();
+    game.server.set_viewpoint(bob, Some(Viewpoint::new([0.0, 0.0], 5000.0))).unwrap();
+    game.settle();
+    assert!(!game.has(ann, door));
+}
+
+#[test]
+fn a_walker_gets_the_changes_of_the_few_that_are_near_in_a_large_world() {
+    let mut game = Game::new(|vars| declare(vars.layout(Layout::new(4, 13).unwrap())));
+    let player = game.join();
+    // Neighbours on the street have indexes far apart.
+    let doors: Vec<_> = (0..6000).map(|at| add_at(&mut game, (at * 997 % 6000 * 20) as f32)).collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    for step in 1..=20 {
+        // Some ticks change a door in every word of places, and some leave gaps.
+        for &door in doors.iter().filter(|_| random.u8(..[4, 50][step % 2]) == 0) {
+            Door::set_price(&mut game.server, door, step as u16).unwrap();
+        }
+        stand_at(&mut game, player, 100.0 + 30.0 * step as f32);
+        let near: Vec<_> = doors.iter().filter(|&&door| game.has(player, door)).collect();
+        assert!((10..=13).contains(&near.len()));
+        for &door in near {
+            assert_eq!(Door::get_price(&game[player], game.copy(player, door)), Door::get_price(&game.server, door));
+        }
+    }
+}
+
+#[test]
 fn a_bad_position_is_refused_and_the_last_one_stands() {
     let (mut game, [player]) = city();
     let door = add_at(&mut game, 0.0);

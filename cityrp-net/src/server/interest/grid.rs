@@ -8,6 +8,7 @@ use alloc::vec::Vec;
 
 use cityrp_wire::frame::Place;
 
+use super::rings::{Point, Rings, Zone};
 use super::viewer::Viewer;
 use crate::LifecycleError;
 
@@ -16,7 +17,6 @@ const MOST_COORDINATE: f32 = 1e12;
 const LEAST_EXPONENT: i32 = -8;
 const MOST_EXPONENT: i32 = 40;
 
-type Point = [f64; 2];
 /// Row, then column.
 type Key = (i64, i64);
 
@@ -44,20 +44,8 @@ impl Viewpoint {
         self.position.map(f64::from)
     }
 
-    /// Whether something at `point` is near, given whether it was.
-    #[inline(always)]
-    fn reaches(&self, point: Point, was_near: bool) -> bool {
-        let ([x, y], radius) = (self.centre(), f64::from(if was_near { self.leaving_radius } else { self.radius }));
-        (point[0] - x) * (point[0] - x) + (point[1] - y) * (point[1] - y) <= radius * radius
-    }
-
-    /// `Some` if the answer is the same everywhere in a square, whatever it was before.
-    fn covers(&self, low: Point, side: f64) -> Option<bool> {
-        let centre = self.centre();
-        let nearest = [0, 1].map(|axis| centre[axis].clamp(low[axis], low[axis] + side));
-        let farthest =
-            [0, 1].map(|axis| if centre[axis] - low[axis] < side / 2.0 { low[axis] + side } else { low[axis] });
-        if self.reaches(farthest, false) { Some(true) } else { (!self.reaches(nearest, true)).then_some(false) }
+    fn rings(&self) -> Rings {
+        Rings::new(self.centre(), self.radius, self.leaving_radius)
     }
 }
 
@@ -74,13 +62,21 @@ struct Spot {
     has_moved: bool,
 }
 
+/// Where an entity was at the last update, and where it is.
+#[derive(Clone, Copy, Debug)]
+struct Move {
+    place: Place,
+    from: Option<[f32; 2]>,
+    to: Option<[f32; 2]>,
+}
+
 #[derive(Debug, Default)]
 struct Cell {
     key: Key,
     /// Each with a copy of its position, so that looking into a cell reads one run of memory.
     members: Vec<(Place, Option<[f32; 2]>)>,
     /// During an update, those that have moved in, out or within.
-    movers: Vec<(Place, Option<[f32; 2]>)>,
+    movers: Vec<Move>,
 }
 
 #[derive(Debug, Default)]
@@ -149,15 +145,17 @@ impl Grid {
     /// What the next update would say.
     pub(super) fn is_near(&self, player: u32, place: Place, was_near: bool) -> bool {
         let viewpoint = self.eyes.get(&player).and_then(|eye| eye.now);
-        viewpoint.zip(self.point(place)).is_some_and(|(viewpoint, point)| viewpoint.reaches(point, was_near))
+        viewpoint
+            .zip(self.point(place))
+            .is_some_and(|(viewpoint, point)| viewpoint.rings().zone(point).is_near(was_near))
     }
 
     /// Brings up to date what is near each of the viewers, which go by player index. `on_shift` hears whose has changed.
     pub(super) fn update(&mut self, viewers: &mut [Viewer], mut on_shift: impl FnMut(u32)) {
-        self.fit_cells();
+        let has_new_cells = self.fit_cells();
         self.file_moved();
-        let mut eyes: Vec<_> =
-            self.eyes.iter().filter(|(_, eye)| eye.now != eye.last || !self.stirred.is_empty()).collect();
+        let must_all_look = has_new_cells || !self.stirred.is_empty();
+        let mut eyes: Vec<_> = self.eyes.iter().filter(|(_, eye)| must_all_look || eye.now != eye.last).collect();
         // Neighbours look into the same cells, which are then still in the processor's cache.
         eyes.sort_by_cached_key(|(_, eye)| eye.now.map(|now| self.key(now.centre())).map(|(row, at)| (row >> 3, at)));
         for (&player, eye) in eyes {
@@ -192,16 +190,16 @@ impl Grid {
         (floor(y), floor(x))
     }
 
-    /// Makes a cell's side about a third of the usual radius, if it is far from that.
-    fn fit_cells(&mut self) {
+    /// Makes a cell's side about a third of the usual radius, if it is far from that. Returns whether it was.
+    fn fit_cells(&mut self) -> bool {
         let radii =
             self.eyes.values().take_while(|_| self.have_eyes_moved).filter_map(|eye| Some(eye.now?.leaving_radius));
         let exponents = radii.map(|radius| i64::from(radius.to_bits() >> 23 & 0xff) - 127);
         let (count, sum) = exponents.fold((0, 0), |(count, sum), exponent| (count + 1, sum + exponent));
-        let Some(mean) = sum.checked_div(count) else { return };
+        let Some(mean) = sum.checked_div(count) else { return false };
         let exponent = (mean as i32 - 1).clamp(LEAST_EXPONENT, MOST_EXPONENT);
         if exponent.abs_diff(self.exponent) < 2 {
-            return;
+            return false;
         }
         // Where the movers were is lost with the old cells, so every viewer starts from scratch.
         (self.exponent, self.cells, self.numbers, self.free_cells) =
@@ -212,6 +210,7 @@ impl Grid {
             (spot.filed, spot.has_moved) = (None, spot.position.is_some());
             self.moved.extend(spot.has_moved.then_some(place));
         }
+        true
     }
 
     fn file_moved(&mut self) {
@@ -220,16 +219,23 @@ impl Grid {
             spot.has_moved = false;
             let Spot { filed, position, .. } = *spot;
             let (old, key) = (filed.map(|(cell, _)| cell), self.point(place).map(|point| self.key(point)));
-            filed.into_iter().for_each(|(cell, at)| self.cells[cell as usize].members[at as usize].1 = position);
-            old.into_iter().for_each(|cell| self.stir(cell, place));
+            let from = filed.and_then(|(cell, at)| {
+                core::mem::replace(&mut self.cells[cell as usize].members[at as usize].1, position)
+            });
+            let moved = Move { place, from, to: position };
+            old.into_iter().for_each(|cell| self.stir(cell, moved));
             if old.map(|cell| self.cells[cell as usize].key) != key {
                 self.unfile(place);
-                key.into_iter().for_each(|key| self.file(place, key));
+                if let Some(key) = key {
+                    let cell = self.file(place, key);
+                    self.stir(cell, moved);
+                }
             }
         }
     }
 
-    fn file(&mut self, place: Place, key: Key) {
+    /// Returns the cell that it is in.
+    fn file(&mut self, place: Place, key: Key) -> u32 {
         let cell = *self.numbers.entry(key).or_insert_with(|| {
             let cell = self.free_cells.pop().unwrap_or(self.cells.len() as u32);
             self.cells.resize_with(self.cells.len().max(cell as usize + 1), Cell::default);
@@ -239,7 +245,7 @@ impl Grid {
         let members = &mut self.cells[cell as usize].members;
         self.spots[place.0 as usize].filed = Some((cell, members.len() as u32));
         members.push((place, self.spots[place.0 as usize].position));
-        self.stir(cell, place);
+        cell
     }
 
     /// Returns the cell that it was in.
@@ -254,10 +260,10 @@ impl Grid {
         Some(cell)
     }
 
-    fn stir(&mut self, cell: u32, mover: Place) {
+    fn stir(&mut self, cell: u32, moved: Move) {
         let movers = &mut self.cells[cell as usize].movers;
         self.stirred.extend(movers.is_empty().then_some(cell));
-        movers.push((mover, self.spots[mover.0 as usize].position));
+        movers.push(moved);
     }
 
     fn release_if_empty(&mut self, cell: u32) {
@@ -268,26 +274,29 @@ impl Grid {
     }
 
     fn look(&self, eye: &Eye, viewer: &mut Viewer) {
-        let reaches = |position: Option<[f32; 2]>, was_near: bool| {
-            eye.now.zip(position).is_some_and(|(viewpoint, at)| viewpoint.reaches(at.map(f64::from), was_near))
-        };
+        let rings = |viewpoint: Option<Viewpoint>| viewpoint.map_or(Rings::NONE, |it| it.rings());
+        let (before, after) = (rings(eye.last), rings(eye.now));
         if eye.last.is_none() || eye.now.is_none() {
-            let near: Vec<_> =
-                viewer.near().iter().map(|place| (place, self.spots[place.0 as usize].position)).collect();
-            viewer.review(&near, reaches);
+            let stays = |place| self.point(place).is_some_and(|point| after.zone(point).is_near(true));
+            let left: Vec<_> = viewer.near().iter().filter(|&place| !stays(place)).collect();
+            left.into_iter().for_each(|place| viewer.cross(place, Zone::Outside));
         }
         let Some(now) = eye.now else { return };
+        // The viewer's set spans the world and is seldom in the processor's cache, so only a crossing touches it.
+        let mut review = |Move { place, from, to }| {
+            let zone = after.zone_of(to);
+            if zone != before.zone_of(from) {
+                viewer.cross(place, zone);
+            }
+        };
+        let has_eye_moved = eye.last != eye.now;
         let mut look_in = |cell: &Cell| {
-            let low = [cell.key.1, cell.key.0].map(|index| index as f64 * self.side());
-            let is_alike = |last: Viewpoint| {
-                last == now
-                    || now
-                        .covers(low, self.side())
-                        .is_some_and(|is_near| last.covers(low, self.side()) == Some(is_near))
-            };
-            viewer.review(&cell.movers, reaches);
-            if !eye.last.is_some_and(is_alike) {
-                viewer.review(&cell.members, reaches);
+            let low = [cell.key.1 as f64 * self.side(), cell.key.0 as f64 * self.side()];
+            let is_alike =
+                || after.covers(low, self.side()).is_some_and(|it| before.covers(low, self.side()) == Some(it));
+            cell.movers.iter().copied().for_each(&mut review);
+            if has_eye_moved && !is_alike() {
+                cell.members.iter().for_each(|&(place, at)| review(Move { place, from: at, to: at }));
             }
         };
         let (new, old) = (self.bounds(now), self.bounds(eye.last.unwrap_or(now)));

@@ -5,6 +5,7 @@ mod doubts;
 mod facts;
 mod grid;
 mod groups;
+mod rings;
 mod rules;
 mod viewer;
 

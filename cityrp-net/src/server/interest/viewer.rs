@@ -1,5 +1,6 @@
 //! What the game has said of one player's view.
 
+use super::rings::Zone;
 use super::rules::{HEARING, SIGHT, Senses};
 use crate::places::{PlaceSet, Word};
 use alloc::vec::Vec;
@@ -88,6 +89,13 @@ impl Viewer {
         self.shifted.extend(self.shown.set(place, is_shown).then_some(Word::of(place)));
     }
 
+    /// Follows an entity into another zone.
+    #[cold]
+    pub(super) fn cross(&mut self, place: Place, zone: Zone) {
+        let is_near = zone.is_near(self.near.contains(place));
+        self.shifted.extend(self.near.set(place, is_near).then_some(Word::of(place)));
+    }
+
     pub(super) fn set_owned(&mut self, place: Place, is_owned: bool) {
         self.shifted.extend(self.owned.set(place, is_owned).then_some(Word::of(place)));
     }
@@ -102,18 +110,6 @@ impl Viewer {
         self.groups.retain(|&other| other != group);
         self.groups.extend(is_member.then_some(group));
         self.shifted.extend(shown.words());
-    }
-
-    /// `reaches` says whether a position is near, given whether its place was.
-    #[inline(always)]
-    pub(super) fn review<P: Copy>(&mut self, places: &[(Place, P)], reaches: impl Fn(P, bool) -> bool) {
-        for &(place, position) in places {
-            let was_near = self.near.contains(place);
-            if reaches(position, was_near) != was_near {
-                self.near.set(place, !was_near);
-                self.shifted.push(Word::of(place));
-            }
-        }
     }
 
     /// Forgets entities that have gone.

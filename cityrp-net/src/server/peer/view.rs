@@ -9,7 +9,7 @@ use cityrp_wire::BitStr;
 use cityrp_wire::frame::Place;
 
 use super::marks::{Cells, Marks, Sweep};
-use crate::places::{PlaceSet, Word};
+use crate::places::{ListedSet, PlaceSet, Word};
 use crate::server::interest::Interest;
 use crate::server::state::ChangeSet;
 use crate::world::Remap;
@@ -42,7 +42,7 @@ pub(in crate::server) struct View {
     /// The places that existed for the client at the last flush. It may hold references to any of them.
     shown: PlaceSet,
     /// Those whose entity it has been told of.
-    known: PlaceSet,
+    known: ListedSet,
     /// Removals that are due.
     gone: PlaceSet,
     /// Those of them whose entity goes on existing.
@@ -79,6 +79,12 @@ fn in_scope(var: &Var, at: u32) -> u64 {
     }
 }
 
+/// The places in one word, but for the player's own.
+fn others(player: Player, at: u32) -> Word {
+    let own = Word::of(player.place());
+    Word { at, bits: if at == own.at { !own.bits } else { u64::MAX } }
+}
+
 /// What it holds, and what it is due.
 impl View {
     /// Whether the client was ever sent a manifest of this world.
@@ -93,7 +99,7 @@ impl View {
     }
 
     #[inline(always)]
-    pub(in crate::server) fn known(&self) -> &PlaceSet {
+    pub(in crate::server) fn known(&self) -> &ListedSet {
         &self.known
     }
 
@@ -192,7 +198,7 @@ impl View {
         // The manifest itself tells of these two.
         for place in [Place::GLOBALS, player.place()] {
             self.shown.insert(place);
-            self.known.insert(place);
+            self.known.add(Word::of(place));
         }
         self.shown.words().for_each(|word| self.absent.add(word));
     }
@@ -215,6 +221,7 @@ impl View {
 
     #[inline(never)]
     fn follow_news(&mut self, player: Player, interest: &Interest, changes: ChangeSet<'_>, shift: &mut Shift) {
+        self.known.list_if_sparse();
         match self.first_generation {
             None => interest.shifted(player).for_each(|word| self.follow_word(word, player, interest, changes, shift)),
             Some(first_generation) => self.follow_all(first_generation, player, interest, changes, shift),
@@ -239,9 +246,10 @@ impl View {
         shift: &mut Shift,
     ) {
         for at in 0..=changes.world.store().highest_place().0 / 64 {
-            let own = Word::of(player.place());
-            let others = if at == own.at { !own.bits } else { u64::MAX };
-            self.follow_word(Word { at, bits: others }, player, interest, changes, shift);
+            let word = others(player, at).and(self.shown.bits(at) | interest.existing(player, at));
+            if word.bits != 0 {
+                self.follow_word(word, player, interest, changes, shift);
+            }
         }
         self.first_generation = None;
         // Those that were there before the manifest are part of the bootstrap, and keep to its pace.
@@ -278,9 +286,7 @@ impl View {
                 .places()
                 .for_each(|place| self.mark_references(place, interest, changes.world));
         }
-        let own = Word::of(player.place());
-        let owned = word
-            .and(interest.viewer(player).owned().bits(word.at) & if own.at == word.at { !own.bits } else { u64::MAX });
+        let owned = word.and(interest.viewer(player).owned().bits(word.at) & others(player, word.at).bits);
         self.is_ownership_due |= owned != word.and(self.owned.bits(word.at));
         // A claim must not fall back to a value that its new owner was spared the change of.
         self.mark_stale(owned.and(self.missed.bits(word.at) & !self.owned.bits(word.at)));
@@ -342,7 +348,7 @@ impl View {
     }
 
     pub(in crate::server) fn mark_all_stale(&mut self) {
-        self.known.clone().words().for_each(|word| self.mark_stale(word));
+        PlaceSet::clone(&self.known).words().for_each(|word| self.mark_stale(word));
     }
 
     /// Has the right to a held secret checked as soon as the client can be told.
@@ -362,7 +368,7 @@ impl View {
             };
             let was_secret = old.audience().is_secret() || old.scope() == Scope::LocalPlayer;
             let has_other_audience = (old.audience(), old.scope()) != (var.audience(), var.scope());
-            let held = if was_secret { holds.of(old.slot()) } else { Some(&self.known) };
+            let held = if was_secret { holds.of(old.slot()) } else { Some(&*self.known) };
             for word in held.iter().flat_map(|places| places.words()) {
                 // Of a var that was public, the client may have a value that the server has cleared since.
                 let set = interest.secret_places(var.slot()).map_or(0, |places| places.bits(word.at));
@@ -448,7 +454,7 @@ impl View {
     #[inline(always)]
     pub(in crate::server) fn record_whole(&mut self, place: Place, secrets: &[u16]) {
         self.unmark(Word::of(place));
-        self.known.insert(place);
+        self.known.add(Word::of(place));
         secrets.iter().for_each(|&slot| self.record_secret(place, slot, true));
     }
 

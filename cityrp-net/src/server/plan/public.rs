@@ -38,6 +38,15 @@ struct Share {
     veiled: u64,
 }
 
+/// Summaries ascend, so one stands no further from either end than its word does. A busy tick leaves few to search.
+#[inline(always)]
+fn summary_at(summaries: &[Summary], at: u32) -> Option<&Summary> {
+    let from_first = at.checked_sub(summaries.first()?.at)? as usize;
+    let from_last = summaries.last()?.at.checked_sub(at)? as usize;
+    let candidates = &summaries[summaries.len().saturating_sub(from_last + 1)..summaries.len().min(from_first + 1)];
+    candidates.binary_search_by_key(&at, |summary| summary.at).ok().map(|found| &candidates[found])
+}
+
 #[derive(Debug, Default)]
 pub(in crate::server) struct Public {
     is_everything: bool,
@@ -94,8 +103,8 @@ impl Public {
     #[inline(never)]
     fn plan_by_word(&mut self, sorted: &Sorted, view: &View, viewer: &Viewer) {
         let (mut any_lacking, mut any_owed) = (0, 0);
-        let share = |summary: &Summary| {
-            let (known, (unseen, unheard)) = (view.known().bits(summary.at), viewer.out_of_range(summary.at));
+        let share = |(summary, known): (&Summary, u64)| {
+            let (unseen, unheard) = viewer.out_of_range(summary.at);
             let owed = known & (summary.for_all | summary.by_sight & !unseen | summary.by_hearing & !unheard);
             let missed = known & (summary.by_sight & unseen | summary.by_hearing & unheard);
             any_lacking |= summary.edited().bits & !known | missed;
@@ -103,12 +112,16 @@ impl Public {
             Share { at: summary.at, owed, missed, veiled: summary.veiled & known }
         };
         let summaries = sorted.summaries();
+        let with_known = summaries.iter().map(|summary| (summary, view.known().bits(summary.at)));
+        let is_known = |&(summary, known): &(&Summary, u64)| summary.edited().bits & known != 0;
         // Among hidden entities a client has few of the words. Elsewhere, looking for those costs more than it saves.
-        if sorted.touches_hidden() {
-            let is_known = |summary: &&Summary| summary.edited().bits & view.known().bits(summary.at) != 0;
-            self.shares.extend(summaries.iter().filter(is_known).map(share));
-        } else {
-            self.shares.extend(summaries.iter().map(share));
+        match view.known().list().filter(|list| list.len() < summaries.len()) {
+            Some(list) => {
+                let listed = list.iter().filter_map(|word| Some((summary_at(summaries, word.at)?, word.bits)));
+                self.shares.extend(listed.filter(is_known).map(share));
+            }
+            None if sorted.touches_hidden() => self.shares.extend(with_known.filter(is_known).map(share)),
+            None => self.shares.extend(with_known.map(share)),
         }
         self.is_everything = any_lacking == 0 && self.shares.len() == summaries.len();
         self.is_empty = any_owed == 0;
