@@ -1,6 +1,7 @@
 //! An owned run of bits.
 
 use alloc::boxed::Box;
+use alloc::vec::Vec;
 use core::fmt;
 
 use crate::BitStr;
@@ -57,6 +58,22 @@ impl Bits {
             Repr::Heap { bytes, .. } if same_len => bytes.copy_from_slice(bits.as_bytes()),
             _ => *self = bits.into(),
         }
+    }
+
+    /// Lets `edit` change the bytes, in the same allocation, and keeps the first `len` bits of what it leaves.
+    pub(crate) fn rewrite(&mut self, len: usize, edit: impl FnOnce(&mut Vec<u8>)) {
+        let mut bytes = match &mut self.0 {
+            Repr::Heap { bytes, .. } => core::mem::take(bytes).into_vec(),
+            Repr::Inline { .. } => self.as_bit_str().as_bytes().into(),
+        };
+        edit(&mut bytes);
+        bytes.truncate(len.div_ceil(8));
+        let spare_bits = (8 * bytes.len() - len) as u8;
+        bytes.last_mut().into_iter().for_each(|last| *last &= u8::MAX >> spare_bits);
+        *self = match bytes.len() {
+            0..=INLINE_BYTES => BitStr { bytes: &bytes, len }.into(),
+            _ => Self(Repr::Heap { spare_bits, bytes: bytes.into() }),
+        };
     }
 }
 

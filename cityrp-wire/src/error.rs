@@ -90,6 +90,8 @@ faults! {
     NotUtf8 "not_utf8" "the text is not UTF-8",
     BadWidth "bad_width" "the bit width is not supported",
     Invalid "invalid" "the custom codec refused the bits",
+    NoBase "no_base" "the change is to a value that the client lacks",
+    BadIndex "bad_index" "a patch reaches past the end of its collection",
 }
 
 /// A fault, and where it is in the input.

@@ -37,6 +37,9 @@ mod error;
 #[doc(hidden)]
 pub mod frame;
 mod layout;
+#[cfg(feature = "alloc")]
+#[doc(hidden)]
+pub mod patch;
 mod reader;
 mod scalar;
 mod steps;
@@ -79,6 +82,8 @@ pub mod limits {
     pub const MESSAGE_BYTES: usize = 65_533;
     /// The largest encoded value of a var. What is left of a message holds the headers.
     pub const VALUE_BYTES: usize = 65_000;
+    /// The most that the values which one message patches may take together.
+    pub const PATCHED_BYTES: usize = 1 << 18;
     /// The longest manifest, over all of its messages.
     pub const MANIFEST_BYTES: usize = 4 << 20;
     /// The most codecs and enum members in a manifest, nested ones included.

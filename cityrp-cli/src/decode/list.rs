@@ -70,6 +70,7 @@ pub fn to_client<'a>(schema: &'a Schema, message: &'a [u8]) -> Result<Contents<'
     let (details, ops) = match read {
         ToClient::Manifest { last, .. } => (json!({ "last": last }), None),
         ToClient::Batch { last } => (json!({ "last": last }), steps),
+        ToClient::Patch { last } => (json!({ "last": last }), None),
         ToClient::Resync { bootstrap_end } => (json!({ "bootstrap_end": bootstrap_end }), steps),
         ToClient::Update => (json!({}), steps),
         ToClient::Settled(settled) => {

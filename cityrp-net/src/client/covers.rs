@@ -57,6 +57,11 @@ impl Covers {
         self.0.get(&(place, slot)).map(|cover| cover.standing)
     }
 
+    /// The server's value, if the var is covered.
+    pub(super) fn confirmed(&self, place: Place, slot: u16) -> Option<Option<BitStr<'_>>> {
+        self.0.get(&(place, slot)).map(|cover| cover.confirmed.as_ref().map(Bits::as_bit_str))
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = (Place, u16, &Cover)> {
         self.0.iter().map(|(&(place, slot), cover)| (place, slot, cover))
     }

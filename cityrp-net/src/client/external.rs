@@ -132,13 +132,34 @@ impl Client {
         self.pending.forget(place);
     }
 
+    /// Notes whom a group speaks of, and tells whether that [is here](Self::is_here).
+    #[inline(always)]
+    pub(super) fn admits(&mut self, place: Place, user_id: Option<u32>) -> bool {
+        if user_id.is_some() {
+            self.stream_user(place, user_id);
+        }
+        self.is_here(place, user_id)
+    }
+
     /// Whether a group is for the entity that is here. UserIDs must be equal: their order cannot be trusted across the
     /// wrap, once a slot has stood empty for long.
     #[inline(always)]
-    pub(super) fn admits(&mut self, place: Place, user_id: Option<u32>) -> bool {
-        let Some(user_id) = user_id else { return self.store().row(place).is_some() };
-        self.stream_user(place, Some(user_id));
-        self.store().row(place).is_some_and(|row| wrap_user_id(row.user_id(), self.schema().layout()) == user_id)
+    pub(super) fn is_here(&self, place: Place, user_id: Option<u32>) -> bool {
+        let layout = self.schema().layout();
+        self.store().row(place).is_some_and(|row| user_id.is_none_or(|id| wrap_user_id(row.user_id(), layout) == id))
+    }
+
+    /// Whether the engine, or the limits of the buffer, can cost this client a place's values. It asks for them again.
+    pub(super) fn may_lose_values(&self, place: Place) -> bool {
+        self.streamed_users.is_some() && place != Place::GLOBALS && place != self.own_place()
+    }
+
+    /// Replaces a value that waits, unless its buffer has been dropped. It is no reference.
+    pub(super) fn replace_pending(&mut self, place: Place, slot: u16, value: Bits) {
+        if self.pending.value(place, slot).is_some() {
+            self.pending.put(place, slot, Some((value, None)));
+            self.drop_buffer_beyond(self.config.pending_bytes, place);
+        }
     }
 
     /// Buffers a group that was not admitted.
@@ -170,6 +191,10 @@ impl Client {
                 _ => {}
             }
         }
+        self.drop_buffer_beyond(most_bytes, place);
+    }
+
+    fn drop_buffer_beyond(&mut self, most_bytes: usize, place: Place) {
         if self.pending.bytes() > most_bytes {
             self.pending.take(place);
             self.ignored += 1;

@@ -90,6 +90,9 @@ impl Client {
             return Err(malformed(DecodeError::new(Fault::BadManifest, 0)));
         }
 
+        if self.phase == Phase::Announced {
+            self.has_missed_messages = header.number != 1;
+        }
         if !is_reload {
             self.lose_calls();
         }

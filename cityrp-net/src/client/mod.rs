@@ -9,6 +9,7 @@ mod external;
 mod handshake;
 mod open_calls;
 mod outbox;
+mod patches;
 mod pending;
 mod reports;
 mod writes;
@@ -58,6 +59,8 @@ pub struct Client {
     /// Under the external lifecycle, who is in each player's slot as of the last message.
     streamed_users: Option<BTreeMap<Place, u32>>,
     phase: Phase,
+    /// It has started over on one connection, so what follows its manifest may build on messages that it dropped.
+    has_missed_messages: bool,
     /// The session of the last manifest, on this connection or an earlier one.
     last_session: Option<Session>,
     server_clock: Duration,
@@ -102,6 +105,7 @@ impl Client {
             untidy: Vec::new(),
             streamed_users: None,
             phase: Phase::Announced,
+            has_missed_messages: false,
             last_session: None,
             server_clock: Duration::ZERO,
             stamps: StampClock::default(),
@@ -142,7 +146,10 @@ impl Client {
 
     fn take_message(&mut self, message: &[u8], items: &mut Vec<Item>) -> Result<(), PeerError> {
         let needs_manifest = || {
-            matches!(Kind::of(message), Some(Kind::Update | Kind::Resync | Kind::Batch | Kind::Settled | Kind::Answer))
+            matches!(
+                Kind::of(message),
+                Some(Kind::Update | Kind::Resync | Kind::Batch | Kind::Settled | Kind::Answer | Kind::Patch)
+            )
         };
         match self.phase {
             Phase::Closed => return Err(PeerError::Closed),
@@ -155,6 +162,7 @@ impl Client {
             ToClient::Manifest { last, part } => self.take_manifest_part(part, last)?,
             ToClient::Settled(settled) => self.settle(settled),
             ToClient::Answer(answer) => self.take_answer(answer, message),
+            ToClient::Patch { .. } => self.take_patches(message, items)?,
             ToClient::Goodbye(goodbye) => {
                 self.end(Goodbye::received(goodbye));
             }

@@ -4,8 +4,8 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use cityrp_wire::Bits;
 use cityrp_wire::frame::Place;
+use cityrp_wire::{BitStr, Bits};
 
 use crate::world::heap_bytes;
 
@@ -47,6 +47,10 @@ impl Pending {
 
     pub(super) fn is_for(&self, place: Place, user_id: Option<u32>) -> bool {
         self.buffers.get(&place).is_some_and(|buffer| buffer.user_id == user_id)
+    }
+
+    pub(super) fn value(&self, place: Place, slot: u16) -> Option<BitStr<'_>> {
+        self.values.get(&(place, slot)).map(|(bits, _)| bits.as_bit_str())
     }
 
     /// Starts a buffer for this occupant of `place`. Messages are in order, so one for another player is out of date.

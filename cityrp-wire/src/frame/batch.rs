@@ -7,10 +7,10 @@ use super::{Features, Fields, Format, FrameError, Item, Kind, Message, Out, Plac
 use crate::{BitStr, DecodeError, Fault, limits};
 
 /// Places and var ids ascend, and travel as gaps in exp-Golomb code of this order.
-const GAP_ORDER: u32 = 2;
+pub(super) const GAP_ORDER: u32 = 2;
 /// Upper bounds, for deciding where to split: a gap, and all that a group or a creation takes besides its entries.
-const GAP_BITS: usize = 37;
-const HEAD_BITS: usize = 2 * GAP_BITS + 32;
+pub(super) const GAP_BITS: usize = 37;
+pub(super) const HEAD_BITS: usize = 2 * GAP_BITS + 32;
 /// Room for the kind, the flags and the ends of the lists.
 const FRAME_BITS: usize = 24;
 
@@ -43,7 +43,7 @@ pub struct Fragment {
 #[derive(Debug, Default)]
 pub struct Fragments(Out);
 
-fn room_bits(split_bytes: usize) -> usize {
+pub(super) fn room_bits(split_bytes: usize) -> usize {
     (8 * split_bytes.min(limits::MESSAGE_BYTES)).saturating_sub(FRAME_BITS)
 }
 
@@ -256,7 +256,22 @@ fn read_groups<const SETS: bool>(
     fields: &mut Fields<'_, '_>,
     items: &mut Vec<Item>,
 ) -> Result<(), FrameError> {
-    read_places(format, fields, if SETS { "sets on" } else { "clears on" }, Place::GLOBALS, |fields, place| {
+    read_group_list(format, fields, items, if SETS { "sets on" } else { "clears on" }, |fields, (id, start), place| {
+        let var = format.var(id, start, place, |var| !var.no_sync)?;
+        Ok(Item::Entry { id: id as u16, value: if SETS { fields.value(id, var)? } else { None } })
+    })
+}
+
+/// `read_entry` reads what follows a var's id. It gets the id with its offset, and the place.
+#[inline(always)]
+pub(super) fn read_group_list(
+    format: &Format,
+    fields: &mut Fields<'_, '_>,
+    items: &mut Vec<Item>,
+    name: &'static str,
+    read_entry: impl Fn(&mut Fields<'_, '_>, (u32, usize), Place) -> Result<Item, FrameError>,
+) -> Result<(), FrameError> {
+    read_places(format, fields, name, Place::GLOBALS, |fields, place| {
         let user_id =
             (format.external && place.is_player(format.layout)).then(|| fields.user_id(format)).transpose()?;
         items.push(Item::Group { place, user_id, complete: false });
@@ -265,8 +280,7 @@ fn read_groups<const SETS: bool>(
             let start = fields.reader.position();
             let id = next + fields.golomb(GAP_ORDER)?;
             fields.note("var", start, id.into());
-            let var = format.var(id, start, place, |var| !var.no_sync)?;
-            items.push(Item::Entry { id: id as u16, value: if SETS { fields.value(id, var)? } else { None } });
+            items.push(read_entry(fields, (id, start), place)?);
             next = id + 1;
         }
         Ok(())

@@ -120,7 +120,7 @@ impl<'a, 'n> Fields<'a, 'n> {
     }
 
     #[inline(always)]
-    pub(super) fn golomb(&mut self, order: u32) -> Result<u32, DecodeError> {
+    pub(crate) fn golomb(&mut self, order: u32) -> Result<u32, DecodeError> {
         let word = self.reader.peek_at(self.reader.position());
         let zeros = word.trailing_zeros();
         if zeros > GOLOMB_ZEROS {
@@ -133,7 +133,7 @@ impl<'a, 'n> Fields<'a, 'n> {
     }
 
     #[inline(always)]
-    pub(super) fn count(&mut self, least: u32) -> Result<u32, DecodeError> {
+    pub(crate) fn count(&mut self, least: u32) -> Result<u32, DecodeError> {
         let start = self.reader.position();
         let count = self.golomb(0)? + least;
         self.note("count", start, count.into());
@@ -222,7 +222,7 @@ fn push_note(notes: &mut Vec<Note>, name: &'static str, span: Span, number: u64)
     notes.push(Note { span, name, number });
 }
 
-fn of_var(id: u32) -> impl Fn(DecodeError) -> FrameError {
+pub(super) fn of_var(id: u32) -> impl Fn(DecodeError) -> FrameError {
     move |error| FrameError { error, var: Some(id as u16) }
 }
 

@@ -10,6 +10,7 @@ pub mod credentials;
 mod features;
 mod fields;
 mod out;
+mod patches;
 mod resync;
 mod stamp;
 
@@ -21,7 +22,9 @@ pub use codec::{read_descriptor, write_descriptor};
 pub use control::*;
 pub use features::{Features, UnknownFeature};
 pub use fields::{Fields, Note};
+pub(crate) use out::golomb_field;
 pub use out::{Message, Out};
+pub use patches::{VarPatch, write_patches};
 pub use resync::{GroupMode, ResyncWriter, update};
 pub use stamp::{MOST_STAMP_BYTES, Stamp, StampClock, Tick};
 
@@ -46,6 +49,7 @@ pub enum Kind {
     Goodbye,
     Call,
     Answer,
+    Patch = 13,
 }
 
 impl Kind {
@@ -209,7 +213,7 @@ pub enum Item {
         user_id: Option<u32>,
         complete: bool,
     },
-    /// A set, or with no value a clear.
+    /// A set, or with no value a clear. In a Patch message, the span is that of the patch.
     Entry {
         id: u16,
         value: Option<Span>,
@@ -230,6 +234,7 @@ pub enum ToClient<'a> {
     Update,
     Resync { bootstrap_end: bool },
     Batch { last: bool },
+    Patch { last: bool },
     Settled(Settled),
     Answer(Answer<Span>),
     Goodbye(Goodbye),
@@ -296,6 +301,8 @@ impl<'a> ToClient<'a> {
                 Kind::Update => resync::read_update(format, fields, items),
                 Kind::Resync => resync::read_resync(format, fields, items),
                 Kind::Batch => batch::read(format, fields, items),
+                Kind::Patch if !format.features.contains(Features::PATCHES) => return None,
+                Kind::Patch => patches::read(format, fields, items),
                 Kind::Settled => Settled::read(format, fields).map(Self::Settled),
             };
             Some(body.and_then(|body| Ok(stamp::read(format, fields, items).map(|()| body)?)))
@@ -323,6 +330,7 @@ impl ToServer {
             Kind::Goodbye => Some(Goodbye::read(fields).map(Self::Goodbye)),
             Kind::Call => features.contains(Features::CALLS).then(|| Call::read(format, fields).map(Self::Call)),
             Kind::Manifest | Kind::Update | Kind::Resync | Kind::Batch | Kind::Settled | Kind::Answer => None,
+            Kind::Patch => None,
         })
     }
 }

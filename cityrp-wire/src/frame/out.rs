@@ -201,7 +201,7 @@ impl Out {
 
 /// Exp-Golomb code and its width: as many zeros as the number has extra bits, a one, and its low bits.
 #[inline(always)]
-pub(super) fn golomb_field(value: u32, order: u32) -> (u64, u32) {
+pub(crate) fn golomb_field(value: u32, order: u32) -> (u64, u32) {
     let shifted = u64::from(value) + (1 << order);
     let low_bits = unsigned_bits(shifted) - 1;
     let zeros = low_bits - order;

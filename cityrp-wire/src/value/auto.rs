@@ -9,7 +9,7 @@ use crate::{
     limits, signed_bits, to_slice, unsigned_bits,
 };
 
-pub(super) const TAG_BITS: u32 = 5;
+pub(crate) const TAG_BITS: u32 = 5;
 
 /// The codec of each tag.
 static TAGS: [Descriptor; 22] = [
@@ -42,7 +42,7 @@ const DOUBLE: usize = 11;
 const UINT64: usize = 12;
 const VECTOR: usize = 15;
 const NORMAL: usize = 16;
-const TABLE: usize = 21;
+pub(crate) const TABLE: usize = 21;
 
 fn tag_of(value: &Value) -> Result<usize, EncodeError> {
     Ok(match value {

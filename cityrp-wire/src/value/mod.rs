@@ -14,6 +14,7 @@ mod table;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+pub(crate) use auto::{TABLE, TAG_BITS};
 pub(crate) use encode::write_map;
 pub use table::Table;
 

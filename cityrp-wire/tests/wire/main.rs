@@ -4,6 +4,7 @@ mod bit_io;
 mod calls;
 mod codecs;
 mod derived;
+mod patches;
 mod rust_types;
 mod steps;
 mod word_edges;
