@@ -1,3 +1,4 @@
 //! Smooth vars: declaring, sampling and rewinding them.
 
 mod declaring;
+mod stillness;

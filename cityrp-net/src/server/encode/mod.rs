@@ -160,12 +160,13 @@ impl Encoding<'_> {
 
     /// A message that says nothing, for a stamp that has no room in the last.
     pub(super) fn spare_message(&mut self, last: &Message) -> Option<Message> {
-        let mut spare = None;
-        if last.bytes().len() + MOST_STAMP_BYTES > limits::MESSAGE_BYTES {
-            let nothing = (&Entities::default(), &Groups::default());
-            self.encoder.pen.write(self.world, nothing, false, |message| spare = Some(message));
-        }
-        spare
+        if last.bytes().len() + MOST_STAMP_BYTES > limits::MESSAGE_BYTES { self.empty_message() } else { None }
+    }
+
+    pub(super) fn empty_message(&mut self) -> Option<Message> {
+        let (mut empty, nothing) = (None, (&Entities::default(), &Groups::default()));
+        self.encoder.pen.write(self.world, nothing, false, |message| empty = Some(message));
+        empty
     }
 
     pub(super) fn stamped(&mut self, message: Message, stamp: Stamp) -> Message {

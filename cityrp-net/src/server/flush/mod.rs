@@ -223,6 +223,9 @@ impl<'a> Round<'a> {
                 self.send_answers(peer);
             }
         }
+        if tick.is_some() && peer.take_stillness() {
+            self.encoding.empty_message().into_iter().for_each(|message| peer.send(message));
+        }
         if let Some((mut last, stamp)) = tick.and_then(|tick| peer.take_unstamped(tick)) {
             if let Some(spare) = self.encoding.spare_message(&last) {
                 peer.send(spare.clone());

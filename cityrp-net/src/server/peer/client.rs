@@ -13,6 +13,7 @@ use super::claims::Claims;
 use super::handshake::{Edition, Handshake, Heard, Phase};
 use super::outbox::{Outbox, weight};
 use super::removals::Removals;
+use super::stillness::Stillness;
 use super::view::View;
 use crate::places::Word;
 use crate::server::config::ServerConfig;
@@ -77,6 +78,7 @@ pub(in crate::server) struct Peer {
     stamps: StampClock,
     /// The newest message, if it is of this flush and can take its stamp.
     unstamped: Option<Message>,
+    stillness: Stillness,
     transport_is_full: bool,
     /// It has been since removals were last queued.
     has_been_full: bool,
@@ -108,6 +110,7 @@ impl Peer {
             outbox: Outbox::default(),
             stamps: StampClock::default(),
             unstamped: None,
+            stillness: Stillness::default(),
             transport_is_full: false,
             has_been_full: false,
             is_behind: false,
@@ -295,6 +298,7 @@ impl Peer {
             self.view.start_bootstrap(self.player, world);
         }
         self.stamps = StampClock::starting_at(clock);
+        self.stillness = Stillness::for_client(&edition.schema, self.handshake.features());
         let (own_index, own_user_id) = (self.player.index(), world.user_id(self.player).unwrap_or_default());
         Header { number, session: edition.session, clock, own_index, own_user_id }
     }
@@ -361,7 +365,11 @@ impl Peer {
     /// Whether a flush may have something for it, even if nothing has changed.
     #[inline(always)]
     pub(in crate::server) fn has_work(&self) -> bool {
-        self.view.has_work() || self.claims.has_verdicts() || self.is_due_answers() || self.farewell.is_some()
+        self.view.has_work()
+            || self.claims.has_verdicts()
+            || self.is_due_answers()
+            || self.farewell.is_some()
+            || self.stillness == Stillness::Untold
     }
 
     /// Whether a flush would do something for it now.
@@ -369,7 +377,10 @@ impl Peer {
         let has_verdict = self.claims.ready(state).next().is_some() || self.is_due_answers();
         let is_owed = match self.handshake.phase() {
             Phase::Outdated => true,
-            Phase::Open => !self.handshake.is_in_doubt() && (self.view.has_work() || has_verdict),
+            Phase::Open => {
+                !self.handshake.is_in_doubt()
+                    && (self.view.has_work() || has_verdict || self.stillness == Stillness::Untold)
+            }
             Phase::Silent | Phase::Closed => false,
         };
         (is_owed && !self.is_backed_up(config)) || self.claims.has_unjudged() || self.budget.is_holding()
@@ -405,6 +416,13 @@ impl Peer {
     pub(in crate::server) fn send_control(&mut self, message: Bytes) {
         self.unstamped = None;
         self.outbox.push(message);
+    }
+
+    /// At the end of a flush, whether it is due an empty message, whose stamp says that nothing has changed.
+    #[inline(always)]
+    pub(in crate::server) fn take_stillness(&mut self) -> bool {
+        let has_sent = self.unstamped.is_some();
+        (has_sent || self.is_current()) && self.stillness.end_flush(has_sent)
     }
 
     /// The last message of this flush with the stamp that is to end it, if the client wants one.

@@ -9,6 +9,7 @@ mod handshake;
 mod marks;
 mod outbox;
 mod removals;
+mod stillness;
 mod table;
 mod view;
 
