@@ -108,7 +108,7 @@ fn keeps(codec: &Descriptor, value: &Value) -> bool {
     codec.decode(&mut bits.as_bit_str().reader(Layout::DEFAULT)).as_ref() == Ok(value)
 }
 
-fn whole_range(codec: &Descriptor) -> Option<(i128, i128)> {
+pub(crate) fn whole_range(codec: &Descriptor) -> Option<(i128, i128)> {
     let (signed, bits) = match *codec {
         Descriptor::Integer(bits) => (true, bits.clamp(1, 64)),
         Descriptor::UInteger(bits) => (false, bits.min(64)),

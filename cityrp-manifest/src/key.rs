@@ -216,6 +216,12 @@ pub trait VarKey: Copy {
         None
     }
 
+    /// A value that no bits stand for, as this key's type. It is given back if the type cannot hold it.
+    #[doc(hidden)]
+    fn convert(self, value: Value) -> Result<Self::Value, Value> {
+        Err(value)
+    }
+
     /// Writes into an empty `writer`, and nothing for nil. Returns the generation if the value is a handle.
     #[doc(hidden)]
     fn write(self, var: &Var, value: &Self::Value, writer: &mut Writer) -> Result<Option<u32>, EncodeError>;
@@ -243,6 +249,13 @@ impl<T, On, Role> VarKey for Key<T, On, Role> {
     #[inline]
     fn label(self) -> String {
         self.name.unwrap_or("(a key from another registry)").into()
+    }
+
+    fn convert(self, value: Value) -> Result<T, Value> {
+        match self.codec.form {
+            Form::Packed { from_value, .. } => from_value(&value).ok_or(value),
+            Form::Handle { .. } => Err(value),
+        }
     }
 
     #[inline(always)]
@@ -304,6 +317,10 @@ macro_rules! dynamic_keys {
 
             fn as_dynamic(value: &Value) -> Option<&Value> {
                 Some(value)
+            }
+
+            fn convert(self, value: Value) -> Result<Value, Value> {
+                Ok(value)
             }
 
             #[inline]

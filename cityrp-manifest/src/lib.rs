@@ -19,6 +19,7 @@ extern crate alloc;
 extern crate std;
 
 mod bind;
+mod blend;
 mod builder;
 mod compare;
 #[cfg(feature = "std")]

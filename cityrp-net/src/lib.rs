@@ -44,6 +44,7 @@ pub mod harness;
 mod netvars;
 mod places;
 mod queue;
+mod sample;
 mod server;
 mod world;
 

@@ -8,6 +8,7 @@ use cityrp_wire::frame::credentials::Credentials;
 use cityrp_wire::frame::{self, Creation, Place, StampClock, VERSION};
 use cityrp_wire::{BitWriter, DecodeError, Fault, limits, wrap_user_id};
 
+use super::smoothing::Smoothing;
 use super::{Client, ClientEvent, Phase};
 use crate::{Entity, Goodbye, GoodbyeReason, Lifecycle, PeerError, Player, Schema, Session};
 
@@ -113,6 +114,7 @@ impl Client {
         self.world.set_session(header.session);
         (self.last_session, self.server_clock) = (Some(header.session), header.clock);
         self.stamps = StampClock::starting_at(header.clock);
+        self.smoothing = Smoothing::for_manifest(self.smoothing.take(), self.world.schema(), self.config.state_bytes);
         self.send_sync(header.number);
         if is_reload {
             self.report(ClientEvent::SchemaChanged);
@@ -136,7 +138,7 @@ impl Client {
             self.report_departure(entity, remains);
         }
         self.world.clear_values();
-        (self.pending, self.requests, self.last_tick) = Default::default();
+        (self.pending, self.requests, self.last_tick, self.smoothing) = Default::default();
     }
 
     fn adopt_own_player(&mut self, place: Place, user_id: u32) {

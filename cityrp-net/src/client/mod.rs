@@ -12,8 +12,10 @@ mod outbox;
 mod patches;
 mod pending;
 mod reports;
+mod smoothing;
 mod writes;
 
+use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::ops::Deref;
@@ -30,6 +32,7 @@ use self::open_calls::OpenCalls;
 use self::outbox::Outbox;
 use self::pending::Pending;
 pub use self::reports::ClientEvent;
+use self::smoothing::Smoothing;
 use self::writes::Writes;
 use crate::handle::Locator;
 use crate::queue::EventQueue;
@@ -66,6 +69,7 @@ pub struct Client {
     server_clock: Duration,
     stamps: StampClock,
     last_tick: Option<Tick>,
+    smoothing: Option<Box<Smoothing>>,
     manifest_bytes: Vec<u8>,
     covers: Covers,
     calls: OpenCalls,
@@ -110,6 +114,7 @@ impl Client {
             server_clock: Duration::ZERO,
             stamps: StampClock::default(),
             last_tick: None,
+            smoothing: None,
             manifest_bytes: Vec::new(),
             covers: Covers::default(),
             calls: OpenCalls::default(),
@@ -173,6 +178,7 @@ impl Client {
             }
             ToClient::Update | ToClient::Resync { .. } | ToClient::Batch { .. } => self.apply(message, items)?,
         }
+        self.smoothing.iter_mut().for_each(|smoothing| smoothing.take_steps(&self.world, items));
         self.take_stamp(message, items);
         if self.world.store().bytes() > self.config.state_bytes { Err(PeerError::StateTooLarge) } else { Ok(()) }
     }
@@ -182,6 +188,7 @@ impl Client {
     /// `now` is the time since any fixed moment; it is taken not to go back.
     pub fn flush(&mut self, now: Duration) {
         self.now = self.now.max(now);
+        self.smoothing.iter_mut().for_each(|smoothing| smoothing.advance(self.now));
         self.world.departed().close();
         self.pending.expire(self.now, self.config.pending_ttl);
         self.expire_predictions();

@@ -1,4 +1,7 @@
 //! Smooth vars: declaring, sampling and rewinding them.
 
+mod blends;
 mod declaring;
+mod reports;
+mod rig;
 mod stillness;
