@@ -91,6 +91,7 @@ faults! {
     BadWidth "bad_width" "the bit width is not supported",
     Invalid "invalid" "the custom codec refused the bits",
     NoBase "no_base" "the change is to a value that the client lacks",
+    BadCodebook "bad_codebook" "a code of the codebook is no prefix code",
     BadIndex "bad_index" "a patch reaches past the end of its collection",
 }
 

@@ -72,7 +72,8 @@ pub fn to_client<'a>(schema: &'a Schema, message: &'a [u8]) -> Result<Contents<'
         ToClient::Batch { last } => (json!({ "last": last }), steps),
         ToClient::Patch { last } => (json!({ "last": last }), None),
         ToClient::Resync { bootstrap_end } => (json!({ "bootstrap_end": bootstrap_end }), steps),
-        ToClient::Update => (json!({}), steps),
+        ToClient::Codebook => (json!({ "codebook": true }), None),
+        ToClient::Update | ToClient::Packed => (json!({}), steps),
         ToClient::Settled(settled) => {
             let var = schema.vars()[usize::from(settled.id)].name();
             (json!({ "var": var, "sequence": settled.sequence, "refusal": settled.refusal }), None)

@@ -168,6 +168,7 @@ impl Client {
             ToClient::Settled(settled) => self.settle(settled),
             ToClient::Answer(answer) => self.take_answer(answer, message),
             ToClient::Patch { .. } => self.take_patches(message, items)?,
+            ToClient::Packed | ToClient::Codebook => {}
             ToClient::Goodbye(goodbye) => {
                 self.end(Goodbye::received(goodbye));
             }

@@ -34,9 +34,9 @@ pub struct Removal {
 /// A group of a Batch, encoded once for all who are owed it. Its bits are in the [`Fragments`] that made it.
 #[derive(Clone, Copy, Debug)]
 pub struct Fragment {
-    place: Place,
-    len: u32,
-    start: usize,
+    pub(super) place: Place,
+    pub(super) len: u32,
+    pub(super) start: usize,
 }
 
 /// The bits of many fragments, end to end.
@@ -52,6 +52,18 @@ impl Fragments {
     #[inline]
     pub fn clear(&mut self) {
         self.0.clear();
+    }
+
+    #[inline(always)]
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.0.as_bit_str().bytes
+    }
+
+    #[inline(always)]
+    pub(super) fn add(&mut self, place: Place, write: impl FnOnce(&mut Out)) -> Fragment {
+        let start = self.0.bit_len();
+        write(&mut self.0);
+        Fragment { place, start, len: (self.0.bit_len() - start) as u32 }
     }
 
     /// Encodes the sets on one place, or with empty values its clears. Ids ascend.
@@ -102,14 +114,23 @@ pub struct Batch<'a> {
 }
 
 /// One message being filled. The first thing always fits, however large it is.
-struct Filling<'o> {
-    out: &'o mut Out,
+pub(super) struct Filling<'o> {
+    pub(super) out: &'o mut Out,
     most_bits: usize,
     is_used: bool,
     is_full: bool,
 }
 
 impl Filling<'_> {
+    /// Whether there is room for `bits` on a place, in a list whose next place is `next`.
+    #[inline(always)]
+    pub(super) fn admits(&mut self, place: Place, next: u32, bits: usize) -> bool {
+        // A place can be in a list only once.
+        self.is_full |= place.0 < next || (self.out.bit_len() + bits > self.most_bits && self.is_used);
+        self.is_used = true;
+        !self.is_full
+    }
+
     /// Writes as many of `items` as fit, and takes them off. `measure` gives a place and a bound on its bits.
     #[inline(always)]
     fn list<T>(
@@ -119,20 +140,18 @@ impl Filling<'_> {
         write: impl Fn(&mut Out, (u64, u32), &T),
     ) {
         let mut next = 0;
-        while let ([item, rest @ ..], false) = (*items, self.is_full) {
-            let (Place(place), bits) = measure(item);
-            // A place can be in a list only once.
-            self.is_full = place < next || (self.out.bit_len() + bits > self.most_bits && self.is_used);
-            if !self.is_full {
-                write(self.out, golomb_field(place + 1 - next, GAP_ORDER), item);
-                (*items, next, self.is_used) = (rest, place + 1, true);
-            }
+        while let [item, rest @ ..] = *items
+            && let (place, bits) = measure(item)
+            && self.admits(place, next, bits)
+        {
+            write(self.out, golomb_field(place.0 + 1 - next, GAP_ORDER), item);
+            (*items, next) = (rest, place.0 + 1);
         }
         self.out.golomb(0, GAP_ORDER);
     }
 
     fn fragments(&mut self, fragments: &mut &[Fragment], source: &Fragments) {
-        let bytes = source.0.as_bit_str().bytes;
+        let bytes = source.bytes();
         self.list(
             fragments,
             |fragment| (fragment.place, GAP_BITS + fragment.len as usize),
@@ -142,7 +161,7 @@ impl Filling<'_> {
 }
 
 impl Batch<'_> {
-    fn has_rare(&self) -> bool {
+    pub(super) fn has_rare(&self) -> bool {
         !(self.removals.is_empty() && self.creations.is_empty() && self.clears.is_empty())
     }
 
@@ -162,13 +181,7 @@ impl Batch<'_> {
         loop {
             out.begin(Kind::Batch);
             out.flag(false);
-            out.flag(self.has_rare());
-            let mut message = Filling { out, most_bits: room_bits(split_bytes), is_used: false, is_full: false };
-            if self.has_rare() {
-                self.write_entities(format, &mut message);
-                message.fragments(&mut self.clears, source);
-            }
-            message.fragments(&mut self.sets, source);
+            self.write_rare(format, source, split_bytes, out).fragments(&mut self.sets, source);
             if self.is_empty() && !self.is_continued {
                 out.raise_flag(Kind::BITS as usize);
             }
@@ -177,6 +190,24 @@ impl Batch<'_> {
                 return;
             }
         }
+    }
+
+    /// Writes as many of the removals, creations and clears as fit, and takes them off.
+    #[inline(always)]
+    pub(super) fn write_rare<'o>(
+        &mut self,
+        format: &Format,
+        source: &Fragments,
+        split_bytes: usize,
+        out: &'o mut Out,
+    ) -> Filling<'o> {
+        out.flag(self.has_rare());
+        let mut message = Filling { out, most_bits: room_bits(split_bytes), is_used: false, is_full: false };
+        if self.has_rare() {
+            self.write_entities(format, &mut message);
+            message.fragments(&mut self.clears, source);
+        }
+        message
     }
 
     fn write_entities(&mut self, format: &Format, message: &mut Filling<'_>) {
@@ -208,6 +239,13 @@ pub(super) fn read<'a>(
     items: &mut Vec<Item>,
 ) -> Result<ToClient<'a>, FrameError> {
     let last = fields.flag("last")?;
+    read_rare(format, fields, items)?;
+    read_groups::<true>(format, fields, items)?;
+    Ok(ToClient::Batch { last })
+}
+
+/// The removals, creations and clears, if there are any.
+pub(super) fn read_rare(format: &Format, fields: &mut Fields<'_, '_>, items: &mut Vec<Item>) -> Result<(), FrameError> {
     if fields.flag("has rare")? {
         read_places(format, fields, "removal", Place::entity(0), |fields, place| {
             let is_out_of_view = format.features.contains(Features::CALLS) && fields.flag("out of view")?;
@@ -222,8 +260,7 @@ pub(super) fn read<'a>(
         })?;
         read_groups::<false>(format, fields, items)?;
     }
-    read_groups::<true>(format, fields, items)?;
-    Ok(ToClient::Batch { last })
+    Ok(())
 }
 
 #[inline(always)]
@@ -251,12 +288,24 @@ fn read_places<'a, 'n>(
     }
 }
 
-fn read_groups<const SETS: bool>(
+pub(super) fn read_groups<const SETS: bool>(
     format: &Format,
     fields: &mut Fields<'_, '_>,
     items: &mut Vec<Item>,
 ) -> Result<(), FrameError> {
-    read_group_list(format, fields, items, if SETS { "sets on" } else { "clears on" }, |fields, (id, start), place| {
+    read_places(format, fields, if SETS { "sets on" } else { "clears on" }, Place::GLOBALS, |fields, place| {
+        read_group::<SETS>(format, fields, items, place)
+    })
+}
+
+#[inline(always)]
+pub(super) fn read_group<const SETS: bool>(
+    format: &Format,
+    fields: &mut Fields<'_, '_>,
+    items: &mut Vec<Item>,
+    place: Place,
+) -> Result<(), FrameError> {
+    read_entries(format, fields, items, place, |fields, (id, start)| {
         let var = format.var(id, start, place, |var| !var.no_sync)?;
         Ok(Item::Entry { id: id as u16, value: if SETS { fields.value(id, var)? } else { None } })
     })
@@ -272,17 +321,39 @@ pub(super) fn read_group_list(
     read_entry: impl Fn(&mut Fields<'_, '_>, (u32, usize), Place) -> Result<Item, FrameError>,
 ) -> Result<(), FrameError> {
     read_places(format, fields, name, Place::GLOBALS, |fields, place| {
-        let user_id =
-            (format.external && place.is_player(format.layout)).then(|| fields.user_id(format)).transpose()?;
-        items.push(Item::Group { place, user_id, complete: false });
-        let mut next = 0;
-        for _ in 0..fields.count(1)? {
-            let start = fields.reader.position();
-            let id = next + fields.golomb(GAP_ORDER)?;
-            fields.note("var", start, id.into());
-            items.push(read_entry(fields, (id, start), place)?);
-            next = id + 1;
-        }
-        Ok(())
+        read_entries(format, fields, items, place, |fields, id| read_entry(fields, id, place))
     })
+}
+
+/// Reads what comes before a group's vars.
+#[inline(always)]
+pub(super) fn open_group(
+    format: &Format,
+    fields: &mut Fields<'_, '_>,
+    items: &mut Vec<Item>,
+    place: Place,
+) -> Result<(), DecodeError> {
+    let user_id = (format.external && place.is_player(format.layout)).then(|| fields.user_id(format)).transpose()?;
+    items.push(Item::Group { place, user_id, complete: false });
+    Ok(())
+}
+
+#[inline(always)]
+fn read_entries(
+    format: &Format,
+    fields: &mut Fields<'_, '_>,
+    items: &mut Vec<Item>,
+    place: Place,
+    read_entry: impl Fn(&mut Fields<'_, '_>, (u32, usize)) -> Result<Item, FrameError>,
+) -> Result<(), FrameError> {
+    open_group(format, fields, items, place)?;
+    let mut next = 0;
+    for _ in 0..fields.count(1)? {
+        let start = fields.reader.position();
+        let id = next + fields.golomb(GAP_ORDER)?;
+        fields.note("var", start, id.into());
+        items.push(read_entry(fields, (id, start))?);
+        next = id + 1;
+    }
+    Ok(())
 }

@@ -5,6 +5,7 @@
 mod batch;
 mod calls;
 mod codec;
+pub mod compact;
 mod control;
 pub mod credentials;
 mod features;
@@ -50,6 +51,7 @@ pub enum Kind {
     Call,
     Answer,
     Patch = 13,
+    Packed,
 }
 
 impl Kind {
@@ -235,6 +237,8 @@ pub enum ToClient<'a> {
     Resync { bootstrap_end: bool },
     Batch { last: bool },
     Patch { last: bool },
+    Packed,
+    Codebook,
     Settled(Settled),
     Answer(Answer<Span>),
     Goodbye(Goodbye),
@@ -296,6 +300,8 @@ impl<'a> ToClient<'a> {
                 Kind::Manifest => return Some(control::read_manifest_part(message, fields)),
                 Kind::Goodbye => return Some(Goodbye::read(fields).map(Self::Goodbye)),
                 Kind::Sync | Kind::ResyncRequest | Kind::ClientSet | Kind::Call => return None,
+                // Only an `Unpacker` has what it takes to read one.
+                Kind::Packed => return None,
                 Kind::Answer if !format.features.contains(Features::CALLS) => return None,
                 Kind::Answer => Answer::read(format, fields).map(Self::Answer),
                 Kind::Update => resync::read_update(format, fields, items),
@@ -330,7 +336,7 @@ impl ToServer {
             Kind::Goodbye => Some(Goodbye::read(fields).map(Self::Goodbye)),
             Kind::Call => features.contains(Features::CALLS).then(|| Call::read(format, fields).map(Self::Call)),
             Kind::Manifest | Kind::Update | Kind::Resync | Kind::Batch | Kind::Settled | Kind::Answer => None,
-            Kind::Patch => None,
+            Kind::Patch | Kind::Packed => None,
         })
     }
 }

@@ -131,6 +131,10 @@ impl Out {
     /// A length in 16 bits, and that many bytes.
     pub fn blob(&mut self, bytes: &[u8]) {
         self.uint(bytes.len() as u32, 16);
+        self.bytes(bytes);
+    }
+
+    pub(super) fn bytes(&mut self, bytes: &[u8]) {
         self.0.write_bytes(bytes).ok();
     }
 

@@ -45,13 +45,14 @@ pub struct Stamp {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct StampClock {
     last: Tick,
-    micros_a_flush: u64,
+    /// Microseconds for each flush, as of the last four stamps, the latest first.
+    periods: [u64; 4],
 }
 
 impl StampClock {
     /// The clock after a manifest that has this time.
     pub fn starting_at(time: Duration) -> Self {
-        Self { last: Tick::new(0, time), micros_a_flush: 0 }
+        Self { last: Tick::new(0, time), periods: [0; 4] }
     }
 
     /// The stamp of a tick that is later than the last.
@@ -67,13 +68,16 @@ impl StampClock {
     pub fn advance(&mut self, Stamp { skipped, lateness }: Stamp) -> Tick {
         let flushes = skipped.wrapping_add(1);
         let micros = self.expected(flushes).wrapping_add(unzigzag(lateness) as u64);
-        self.micros_a_flush = micros.wrapping_sub(self.last.micros).checked_div(flushes).unwrap_or(0);
+        let period = micros.wrapping_sub(self.last.micros).checked_div(flushes).unwrap_or(0);
+        self.periods = [period, self.periods[0], self.periods[1], self.periods[2]];
         self.last = Tick { number: self.last.number.wrapping_add(flushes), micros };
         self.last
     }
 
     fn expected(&self, flushes: u64) -> u64 {
-        self.last.micros.wrapping_add(flushes.wrapping_mul(self.micros_a_flush))
+        // A clock that is coarser than the ticks, or two ticks to a frame, makes two periods take turns.
+        let period = self.periods[usize::from(self.periods[..2] == self.periods[2..])];
+        self.last.micros.wrapping_add(flushes.wrapping_mul(period))
     }
 }
 

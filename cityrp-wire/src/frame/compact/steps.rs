@@ -1,0 +1,224 @@
+//! How one scalar has moved, what that leads one to expect, and how the miss is written.
+
+use super::prefix::{ESCAPE, PrefixCode};
+use crate::frame::out::golomb_field;
+use crate::frame::stamp::{unzigzag, zigzag};
+use crate::frame::{Fields, Out};
+use crate::scalar::sign_extend;
+use crate::{DecodeError, Fault};
+
+pub(super) const CONTEXTS: usize = 10;
+/// A miss below this has a symbol of its own, and a greater one has that of its width.
+const EXACT_MISSES: u64 = 16;
+/// A width and this make its symbol.
+const WIDTH_SYMBOLS: u32 = 12;
+pub(super) const SCALAR_SYMBOLS: usize = WIDTH_SYMBOLS as usize + 65;
+/// No starting code would do much for a scalar as narrow as this.
+const NARROW_BITS: u8 = 4;
+
+/// The step that a code expects.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Guess {
+    #[default]
+    Rest,
+    SameSpeed,
+    SameAcceleration,
+}
+
+impl Guess {
+    pub(super) const ALL: [Self; 3] = [Self::Rest, Self::SameSpeed, Self::SameAcceleration];
+}
+
+/// The latest steps of one scalar. Those of a place's last group, by var, are its *track*.
+#[derive(Clone, Copy, Debug)]
+pub struct Steps {
+    step: i64,
+    /// The two before it, or 0 from where the var was not in a group.
+    last: i64,
+    before_last: i64,
+    id: u16,
+    bits: u8,
+    /// The var was in the group before, too.
+    has_past: bool,
+}
+
+/// Takes the steps of one var off the front of a track, with all before them.
+#[inline(always)]
+pub(super) fn take_steps<'a>(track: &mut &'a [Steps], id: u16) -> &'a [Steps] {
+    while let [first, rest @ ..] = track
+        && first.id < id
+    {
+        *track = rest;
+    }
+    let own;
+    (own, *track) = track.split_at(track.iter().take_while(|steps| steps.id == id).count());
+    own
+}
+
+#[inline(always)]
+fn width(number: u64) -> u32 {
+    u64::BITS - number.leading_zeros()
+}
+
+/// The symbol of a miss, and how many of its low bits follow that.
+#[inline(always)]
+pub(super) fn symbol_of(miss: u64) -> (u16, u32) {
+    if miss < EXACT_MISSES { (1 + miss as u16, 0) } else { ((WIDTH_SYMBOLS + width(miss)) as u16, width(miss) - 1) }
+}
+
+pub(super) fn bits_after(symbol: u16) -> u32 {
+    if u64::from(symbol) <= EXACT_MISSES { 0 } else { u32::from(symbol) - WIDTH_SYMBOLS - 1 }
+}
+
+#[inline(always)]
+fn write_low_bits(miss: u64, bits: u32, out: &mut Out) {
+    out.long(miss & !(u64::MAX << bits), bits);
+}
+
+#[inline(always)]
+fn read_of_width(width: u32, fields: &mut Fields<'_, '_>) -> Result<u64, DecodeError> {
+    Ok(if width <= 1 { width.into() } else { 1 << (width - 1) | fields.reader.read_uint(width - 1)? })
+}
+
+impl Steps {
+    /// With a step that is yet to be given.
+    #[inline(always)]
+    pub(super) fn after(earlier: Option<&Self>, id: u16, bits: u8) -> Self {
+        let (last, before_last) = earlier.map_or((0, 0), |earlier| (earlier.step, earlier.last));
+        Self { step: 0, last, before_last, id, bits, has_past: earlier.is_some() }
+    }
+
+    #[inline(always)]
+    pub(super) fn with_step(self, step: i64) -> Self {
+        Self { step: sign_extend(step as u64, self.bits.into()), ..self }
+    }
+
+    /// The var.
+    #[inline(always)]
+    pub fn id(&self) -> u16 {
+        self.id
+    }
+
+    #[inline(always)]
+    pub(super) fn step(&self) -> i64 {
+        self.step
+    }
+
+    /// Whether two tracks are of the same vars.
+    #[inline]
+    pub fn repeat(track: &[Self], earlier: &[Self]) -> bool {
+        track.len() == earlier.len() && track.iter().all(|steps| steps.has_past)
+    }
+
+    /// What is known before the step is. A cold group makes no use of the past.
+    #[inline(always)]
+    pub(super) fn outlook(&self, is_warm: bool) -> Outlook {
+        let unknown = Outlook { last: 0, before_last: 0, bits: self.bits, guess: Guess::Rest, width: None };
+        if !(is_warm && self.has_past) {
+            return unknown;
+        }
+        let (at_rest, at_speed) = (zigzag(self.last), unknown.wrapped(self.last.wrapping_sub(self.before_last)));
+        let guess = if width(at_speed) < width(at_rest) { Guess::SameSpeed } else { Guess::Rest };
+        let width = Some(width(at_rest.min(at_speed)));
+        Outlook { last: self.last, before_last: self.before_last, guess, width, ..unknown }
+    }
+}
+
+/// What the past says of a scalar's next step.
+#[derive(Clone, Copy)]
+pub(super) struct Outlook {
+    last: i64,
+    before_last: i64,
+    bits: u8,
+    /// The one that would have come closer last time, and the width of that miss if there is a past.
+    guess: Guess,
+    width: Option<u32>,
+}
+
+impl Outlook {
+    /// Below [`CONTEXTS`].
+    #[inline(always)]
+    pub(super) fn context(self) -> usize {
+        self.width.map_or(0, |width| (1 + width.div_ceil(4) as usize).min(CONTEXTS - 1))
+    }
+
+    #[inline(always)]
+    fn expected(self, guess: Guess) -> i64 {
+        match guess {
+            Guess::Rest => 0,
+            Guess::SameSpeed => self.last,
+            Guess::SameAcceleration => self.last.wrapping_mul(2).wrapping_sub(self.before_last),
+        }
+    }
+
+    #[inline(always)]
+    fn wrapped(self, difference: i64) -> u64 {
+        zigzag(sign_extend(difference as u64, self.bits.into()))
+    }
+
+    #[inline(always)]
+    pub(super) fn miss(self, step: i64, guess: Guess) -> u64 {
+        self.wrapped(step.wrapping_sub(self.expected(guess)))
+    }
+
+    /// A step in the starting code: a field with its width, and how many of the low bits of the miss follow it.
+    #[inline(always)]
+    fn starting_fields(self, miss: u64) -> ((u64, u32), u32) {
+        let head = match self.width {
+            _ if self.bits <= NARROW_BITS => return ((miss, self.bits.into()), 0),
+            Some(usual) => golomb_field(zigzag(i64::from(width(miss)) - i64::from(usual)) as u32, 0),
+            None => golomb_field(width(miss), 1),
+        };
+        (head, width(miss).saturating_sub(1))
+    }
+
+    pub(super) fn starting_bits(self, step: i64) -> u32 {
+        let ((_, head_bits), low_bits) = self.starting_fields(self.miss(step, self.guess));
+        head_bits + low_bits
+    }
+
+    #[inline(always)]
+    pub(super) fn write(self, step: i64, code: Option<(&PrefixCode, Guess)>, out: &mut Out) {
+        if let Some((code, guess)) = code {
+            let miss = self.miss(step, guess);
+            let (symbol, low_bits) = symbol_of(miss);
+            if code.write_or_escape(symbol, out) {
+                return write_low_bits(miss, low_bits, out);
+            }
+        }
+        let miss = self.miss(step, self.guess);
+        let ((head, head_bits), low_bits) = self.starting_fields(miss);
+        out.long(head, head_bits);
+        write_low_bits(miss, low_bits, out);
+    }
+
+    /// The step, which has yet to be wrapped.
+    #[inline(always)]
+    pub(super) fn read(
+        self,
+        code: Option<(&PrefixCode, Guess)>,
+        fields: &mut Fields<'_, '_>,
+    ) -> Result<i64, DecodeError> {
+        let (symbol, guess) = match code {
+            Some((code, guess)) => (code.read(&mut fields.reader)?, guess),
+            None => (ESCAPE, self.guess),
+        };
+        let (miss, guess) = match u64::from(symbol) {
+            0 => (self.read_starting(fields)?, self.guess),
+            exact @ ..=EXACT_MISSES => (exact - 1, guess),
+            _ => (read_of_width(u32::from(symbol) - WIDTH_SYMBOLS, fields)?, guess),
+        };
+        Ok(self.expected(guess).wrapping_add(unzigzag(miss)))
+    }
+
+    #[inline(always)]
+    fn read_starting(self, fields: &mut Fields<'_, '_>) -> Result<u64, DecodeError> {
+        let out_of_range = fields.reader.error(Fault::OutOfRange);
+        let width = match self.width {
+            _ if self.bits <= NARROW_BITS => return fields.reader.take(self.bits.into()),
+            Some(usual) => i64::from(usual) + unzigzag(fields.golomb(0)?.into()),
+            None => fields.golomb(1)?.into(),
+        };
+        if (0..=self.bits.into()).contains(&width) { read_of_width(width as u32, fields) } else { Err(out_of_range) }
+    }
+}
