@@ -41,7 +41,9 @@ impl Mix {
             (Descriptor::Optional(of), ..) => self.unequal(of, base, other)?,
             (Descriptor::Enum(_), ..) => return None,
             _ if is_smallest_three(codec) => self.smallest_three(codec, base, other)?,
-            _ if self.blend == Blend::Rotation && is_four_fractions(codec) => self.four_fractions(base, other)?,
+            _ if self.blend == Blend::Rotation && is_four_fractions(codec) => {
+                self.four_fractions(codec, base, other)?
+            }
             (Descriptor::Struct(fields), Value::Table(base), Value::Table(other)) if is_duration(fields) => {
                 self.duration(base, other)?
             }
@@ -88,11 +90,11 @@ impl Mix {
             };
             return Some(Value::Int(whole.clamp(least, most)));
         }
-        Some(Value::Float(match (codec, codec.turn()) {
-            (&Descriptor::Quantized { min, .. }, Some(turn)) => wrap(self.arc(from, to, turn), min, turn),
-            (&Descriptor::Quantized { min, max, .. }, None) => self.plain(from, to, self.turn()).max(min).min(max),
-            _ => self.plain(from, to, self.turn()),
-        }))
+        Some(match (codec, codec.turn()) {
+            (&Descriptor::Quantized { min, .. }, Some(turn)) => wrap(self.arc(from, to, turn), min, turn).into(),
+            (Descriptor::Float, _) => self.single(from, to, self.turn()).into(),
+            _ => within(codec, self.plain(from, to, self.turn())),
+        })
     }
 
     /// Only the difference passes through a double, so that large numbers keep their last digits.
@@ -109,7 +111,11 @@ impl Mix {
     }
 
     fn triple(self, base: [f32; 3], other: [f32; 3], turn: Option<f64>) -> [f32; 3] {
-        array::from_fn(|at| self.plain(base[at].into(), other[at].into(), turn) as f32)
+        array::from_fn(|at| self.single(base[at].into(), other[at].into(), turn) as f32)
+    }
+
+    fn single(self, base: f64, other: f64, turn: Option<f64>) -> f64 {
+        Some(self.plain(base, other, turn)).filter(|&number| (number as f32).is_finite()).unwrap_or(base)
     }
 
     fn plain(self, base: f64, other: f64, turn: Option<f64>) -> f64 {
@@ -140,11 +146,14 @@ impl Mix {
         }
     }
 
-    fn four_fractions(self, base: &Value, other: &Value) -> Option<Value> {
-        let parts = self.rotation(numbers(base)?, numbers(other)?)?.map(Value::Float);
+    fn four_fractions(self, codec: &Descriptor, base: &Value, other: &Value) -> Option<Value> {
+        let parts = self.rotation(numbers(base)?, numbers(other)?)?;
+        let part = |name: &Value, part| within(inner_codec(codec, name), part);
         Some(match base {
-            Value::Table(fields) => Value::Table(fields.iter().map(|(name, _)| name.clone()).zip(parts).collect()),
-            _ => Value::List(parts.into()),
+            Value::Table(fields) => {
+                Value::Table(fields.iter().zip(parts).map(|((name, _), it)| (name.clone(), part(name, it))).collect())
+            }
+            _ => Value::List(parts.map(|it| part(&Value::Nil, it)).into()),
         })
     }
 
@@ -159,7 +168,8 @@ impl Mix {
         };
         let parts = self.rotation(join(base)?, join(other)?)?;
         let largest = (0..4).max_by(|&a, &b| parts[a].abs().total_cmp(&parts[b].abs()))?;
-        let smallest = (0..4).filter(|&at| at != largest).map(|at| Value::Float(parts[at] * parts[largest].signum()));
+        let of = inner_codec(inner_codec(codec, &"smallest".into()), &Value::Nil);
+        let smallest = (0..4).filter(|&at| at != largest).map(|at| within(of, parts[at] * parts[largest].signum()));
         let name = Value::from(names.iter().nth(largest)?);
         Some(Table::from_iter([("largest", name), ("smallest", Value::List(smallest.collect()))]).into())
     }
@@ -184,6 +194,10 @@ fn inner_codec<'c>(codec: &'c Descriptor, key: &Value) -> &'c Descriptor {
         }
         _ => &Descriptor::Auto,
     }
+}
+
+fn within(codec: &Descriptor, number: f64) -> Value {
+    Value::Float(if let Descriptor::Quantized { min, max, .. } = *codec { number.max(min).min(max) } else { number })
 }
 
 /// The two parts of a `Duration` are one number.

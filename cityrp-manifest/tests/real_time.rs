@@ -71,6 +71,10 @@ fn the_builder_a_file_and_a_written_file_declare_the_same() {
 #[test]
 fn only_a_client_with_ticks_is_told() {
     let schema = built().seal().unwrap();
+    let spec = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../spec/smoothing.md")).unwrap();
+    let example = spec.lines().skip_while(|line| *line != "```text").nth(1).unwrap();
+    let example: Vec<u8> = example.split_whitespace().map(|byte| u8::from_str_radix(byte, 16).unwrap()).collect();
+    assert_eq!(schema.manifest_extension(Features::TICKS), example);
     let told = received(&schema, Features::TICKS, Features::ALL).unwrap().bind(&Schema::default());
     assert_eq!((facts(&told), told.format().input), (FACTS.into(), Some(2)));
     let formats: Vec<_> = told.format().vars.iter().map(|var| (var.rides_datagrams, var.smooth)).collect();

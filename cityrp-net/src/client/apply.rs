@@ -79,7 +79,7 @@ impl Client {
         {
             let tick = self.stamps.advance(stamp);
             self.last_tick = Some(tick);
-            self.smoothing.iter_mut().for_each(|smoothing| smoothing.take_stamp((&self.world, &self.covers), tick));
+            self.smoothing.iter_mut().for_each(|smoothing| smoothing.take_stamp(&self.world, tick));
             self.report(ClientEvent::Tick(tick));
         }
     }

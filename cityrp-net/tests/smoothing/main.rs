@@ -4,4 +4,5 @@ mod blends;
 mod declaring;
 mod reports;
 mod rig;
+mod sampling;
 mod stillness;

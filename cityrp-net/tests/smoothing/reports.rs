@@ -1,14 +1,6 @@
 //! Faults that games have met in the smoothing of other libraries.
 
-use crate::rig::{Body, FRAME, Frame, LANES, Rig, assert_steady, link, strides};
-
-const SPEED: f64 = 5.0;
-
-/// Walks along x from where the body is.
-fn walk(rig: &Rig) -> impl FnMut(&mut Rig, f64) + use<> {
-    let (from, start) = (f64::from(rig.server.get(rig.body, Body::AT).unwrap().unwrap().x), rig.now());
-    move |rig, time| rig.put(from + SPEED * (time - start))
-}
+use crate::rig::{Body, FRAME, Frame, LANES, Rig, SPEED, assert_steady, link, strides, walk};
 
 fn delay(frame: &Frame) -> f64 {
     frame.now - frame.sample_time

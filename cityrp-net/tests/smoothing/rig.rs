@@ -61,12 +61,16 @@ impl Rig {
 
     /// It has run until the client has the body.
     pub fn with_schema(schema: Schema, lane: Lane, link: Link) -> Self {
+        Self::with_config(schema, ClientConfig::default(), lane, link)
+    }
+
+    pub fn with_config(schema: Schema, config: ClientConfig, lane: Lane, link: Link) -> Self {
         let features = match lane {
             Lane::Reliable => Features::TICKS,
         };
         let mut server = Server::new(schema.clone());
         let mut rig = Self {
-            client: Client::with_config(schema, ClientConfig::default().features(features)),
+            client: Client::with_config(schema, config.features(features)),
             player: server.join().unwrap(),
             body: server.spawn().unwrap(),
             server,
@@ -168,6 +172,14 @@ impl Rig {
             self.to_server.send_reliable(now, message);
         }
     }
+}
+
+pub const SPEED: f64 = 5.0;
+
+/// Walks along x from where the body is.
+pub fn walk(rig: &Rig) -> impl FnMut(&mut Rig, f64) + use<> {
+    let (from, start) = (f64::from(rig.server.get(rig.body, Body::AT).unwrap().unwrap().x), rig.now());
+    move |rig, time| rig.put(from + SPEED * (time - start))
 }
 
 /// How far the body went along x from each frame to the next.

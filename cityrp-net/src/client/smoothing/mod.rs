@@ -15,7 +15,6 @@ use self::bodies::Bodies;
 use self::clock::Clock;
 use self::track::{Moment, News, Track};
 use super::Client;
-use super::covers::Covers;
 use crate::marker::IsStored;
 use crate::{Features, Schema, Target, Tick, Var, VarError, VarKey, World};
 
@@ -92,7 +91,7 @@ impl Smoothing {
     }
 
     /// All that a flush sent reliably has been applied.
-    pub(super) fn take_stamp(&mut self, (world, covers): (&World, &Covers), tick: Tick) {
+    pub(super) fn take_stamp(&mut self, world: &World, tick: Tick) {
         self.clock.hear(tick, None);
         let time = tick.time().as_secs_f64();
         // Flushes that sent nothing have no stamp, and are taken to have been evenly spaced.
@@ -103,7 +102,7 @@ impl Smoothing {
         for (place, touch) in core::mem::take(&mut self.unstamped) {
             let teleported_at = touch.is_teleported.then_some(time);
             let news = News { time, is_moving: true, rested_until: flush_before, teleported_at };
-            if self.update((world, covers), place, (Lane::Reliable(touch), news), self.clock.now()) {
+            if self.update(world, place, (Lane::Reliable(touch), news), self.clock.now()) {
                 self.unstamped.insert(place, Touch::default());
             }
         }
@@ -119,23 +118,17 @@ impl Smoothing {
     #[allow(dead_code)]
     pub(super) fn take_entry(
         &mut self,
-        (world, covers): (&World, &Covers),
+        world: &World,
         (place, tick, now): (Place, Tick, Duration),
         (is_moving, rested_until, teleported_at): (bool, Option<Duration>, Option<Duration>),
     ) {
         let [rested_until, teleported_at] = [rested_until, teleported_at].map(|time| Some(time?.as_secs_f64()));
         let news = News { time: tick.time().as_secs_f64(), is_moving, rested_until, teleported_at };
-        self.update((world, covers), place, (Lane::Datagram, news), now.as_secs_f64());
+        self.update(world, place, (Lane::Datagram, news), now.as_secs_f64());
     }
 
     /// Brings the tracks of a place up to its values in the world. Returns whether any moves by this lane.
-    fn update(
-        &mut self,
-        (world, covers): (&World, &Covers),
-        place: Place,
-        (lane, news): (Lane, News),
-        now: f64,
-    ) -> bool {
+    fn update(&mut self, world: &World, place: Place, (lane, news): (Lane, News), now: f64) -> bool {
         let moment = Moment { time: self.clock.sample_time(now).unwrap_or(f64::NEG_INFINITY), now };
         let (lead, has_lane) = (self.clock.lead().unwrap_or(0.0), self.has_lane);
         let mut is_moving = false;
@@ -152,11 +145,6 @@ impl Smoothing {
                 let (var, value) = (world.var(*slot), row.get(*slot));
                 let is_usual_lane = (has_lane && var.rides_datagrams()) == matches!(lane, Lane::Datagram);
                 let mut news = match lane {
-                    // What this client has written shows at once, and the server's value then follows on from there.
-                    _ if covers.contains(place, *slot) => {
-                        *track = Track::new(news.time, value);
-                        continue;
-                    }
                     _ if is_usual_lane => news,
                     // A stamp says nothing of what datagrams carry, and no word of a stop will follow.
                     Lane::Reliable(_) if !track.ends_at(value) => News { is_moving: false, rested_until: None, ..news },
@@ -190,7 +178,7 @@ impl Client {
     /// A `smooth` var as it was at the [sample time](Self::sample_time), blended from the updates on either side.
     ///
     /// `now` is on the clock of [`flush`](Self::flush), which must be called each frame. If updates are late, a mover
-    /// goes on for at most a quarter of a second. A var that is not smooth, or that this client has claimed or predicted,
+    /// goes on for at most a quarter of a second. A var that is not smooth, or that this client can claim or predict,
     /// reads as with [`get`](World::get). So does any var without [`Features::TICKS`].
     pub fn sample<K: VarKey<Role: IsStored>>(
         &self,
@@ -203,8 +191,11 @@ impl Client {
         let (Some(smoothing), Ok((place, var))) = (&self.smoothing, self.world.locate(locator, key)) else {
             return latest();
         };
+        // What it writes shows at once, and must not fall back into the past when the server agrees.
+        let is_writable = (var.is_client_owned() || var.is_predictable())
+            && self.store().entity(place).is_some_and(|entity| self.owns(entity));
         match smoothing.bodies.track(&self.world, place, var.slot()) {
-            Some(track) if self.is_ready() && !self.covers.contains(place, var.slot()) => {
+            Some(track) if self.is_ready() && !is_writable => {
                 crate::world::refuse_clash::<K>(var)?;
                 let time = smoothing.clock.sample_time(now).unwrap_or(f64::NEG_INFINITY);
                 track.sample(var, Moment { time, now }).read((&self.world, key, var), latest)
