@@ -349,6 +349,10 @@ impl Var {
         self.0.declaration.validators.iter().all(|validator| validator(self, bits))
     }
 
+    pub fn has_validators(&self) -> bool {
+        !self.declaration().validators.is_empty()
+    }
+
     pub fn keys_can_read(&self, bits: BitStr<'_>) -> bool {
         self.declaration().key_checks.iter().all(|check| check(self, bits))
     }

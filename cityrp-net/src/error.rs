@@ -56,6 +56,8 @@ pub enum VarErrorKind {
     NoCalls,
     /// The request or command is over: it was answered already, or its client or its world has gone.
     Ended,
+    /// The list is not so long, or the map has no such key.
+    NoSuchElement,
 }
 
 impl VarError {

@@ -1,9 +1,11 @@
 //! What both sides report to their host: changes, and events or commands that arrive.
 
+use alloc::vec::Vec;
+
 use cityrp_wire::BitStr;
 
 use crate::world::Payload;
-use crate::{Entity, Player, Value, Var, VarKey};
+use crate::{Collection, ElementChange, Entity, Player, Value, Var, VarKey};
 
 fn dynamic(var: &Var, bits: Option<BitStr<'_>>) -> Value {
     bits.and_then(|bits| var.decode(bits)).unwrap_or_default()
@@ -78,6 +80,19 @@ impl Change {
             None => Some(None),
         };
         self.is(key).then(|| read(&self.var, &self.new).zip(read(&self.old_var, &self.old)))?
+    }
+
+    /// What became of each element, if this is about the var of `key` and its values are of that type.
+    ///
+    /// Made in order on the old value, the changes give the new one. They come from comparing the two, so they are the
+    /// same whether a patch or a whole value arrived. An unset var reads as its default, or else as empty.
+    pub fn elements<C: Collection>(
+        &self,
+        key: impl VarKey<Value = C>,
+    ) -> Option<Vec<ElementChange<C::Index, C::Item>>> {
+        let bits = |payload, var| Payload::or_default(payload, var).map(|(bits, _)| bits);
+        let (old, new) = (bits(self.old.as_ref(), &self.old_var), bits(self.new.as_ref(), &self.var));
+        self.is(key).then(|| crate::elements::between(key, (&self.old_var, old), (&self.var, new)))?
     }
 
     /// The new value. A reference is its bare index, or nil while it does not resolve.

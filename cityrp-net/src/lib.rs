@@ -32,9 +32,13 @@
 #![no_std]
 
 extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
 
 mod announcement;
 mod client;
+mod collection;
+mod elements;
 mod error;
 mod event;
 mod goodbye;
@@ -65,14 +69,16 @@ pub use cityrp_wire::{
     Angle, Bytes, Color, CustomCodec, Descriptor, EntityRef, Layout, Normal, PlayerRef, Table, Value, Vector,
 };
 pub use client::{Answer, Call, CallError, Client, ClientConfig, ClientEvent, Continuity};
+pub use collection::{Collection, List};
+pub use elements::ElementChange;
 pub use error::{LifecycleError, PeerError, SpawnError, VarError, VarErrorKind};
 pub use event::{Change, Notice};
 pub use goodbye::{Goodbye, GoodbyeReason};
 pub use handle::{Entity, Globals, Me, Player, Target};
 pub use netvars::{NetVars, Outcome, Setter};
 pub use server::{
-    ConnectionInfo, DebounceWindow, DroppedValue, Host, Query, ReloadError, Saving, Server, ServerConfig, ServerEvent,
-    Verdict, Viewpoint,
+    ConnectionInfo, DebounceWindow, DroppedValue, Editor, Host, Query, ReloadError, Saving, Server, ServerConfig,
+    ServerEvent, Verdict, Viewpoint,
 };
 pub use world::World;
 

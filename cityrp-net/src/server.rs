@@ -2,6 +2,7 @@
 
 mod config;
 mod dump;
+mod editor;
 mod encode;
 mod events;
 mod flush;
@@ -25,6 +26,7 @@ use core::time::Duration;
 use cityrp_wire::{BitWriter, Bytes};
 
 pub use self::config::ServerConfig;
+pub use self::editor::Editor;
 pub use self::events::ServerEvent;
 use self::flush::Sender;
 use self::host::Lent;
@@ -44,8 +46,8 @@ use crate::handle::Locator;
 use crate::marker::{IsClientWritable, IsEmitted, IsRequest, IsStored, OnEntity, Unchecked};
 use crate::world::Writer;
 use crate::{
-    Entity, Goodbye, LifecycleError, NetVars, Notice, Outcome, PeerError, Player, Schema, Session, SpawnError, Target,
-    Tick, VarError, VarErrorKind, VarKey, World,
+    Collection, Entity, Goodbye, LifecycleError, NetVars, Notice, Outcome, PeerError, Player, Schema, Session,
+    SpawnError, Target, Tick, VarError, VarErrorKind, VarKey, World,
 };
 
 /// Holds the vars, and works out what each client is owed. It derefs to a [`World`] for reading.
@@ -283,6 +285,15 @@ impl Server {
         key: K,
     ) -> Result<Outcome, VarError> {
         self.write(target.locator(), key, None)
+    }
+
+    /// Edits a list, array, map or table one element at a time, at a cost that hardly depends on its size.
+    pub fn edit<K: VarKey<Role: IsStored, Value: Collection>>(
+        &mut self,
+        target: impl Target<K::On>,
+        key: K,
+    ) -> Result<Editor<'_, K>, VarError> {
+        Editor::new((&mut self.state, &mut self.bindings, &mut self.scratch), target.locator(), key)
     }
 
     /// As [`World::get`], but the value that waits in a debounce window if there is one. Use it to read, modify and set.

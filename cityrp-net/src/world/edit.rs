@@ -5,7 +5,7 @@ use cityrp_wire::{BitStr, Bits};
 
 use super::row::Cell;
 use super::{Departed, Remains, Row, Store, World};
-use crate::{Entity, Schema, Session};
+use crate::{Entity, Schema, Session, Var};
 
 impl World {
     pub(crate) fn new(schema: Schema, session: Session, first_generation: u32) -> Self {
@@ -55,6 +55,16 @@ impl World {
         on_change: impl FnOnce(&mut Cell),
     ) -> bool {
         self.store.put(place, &self.schema.vars()[usize::from(slot)], value, on_change)
+    }
+
+    /// Lets `edit` change a collection on an occupied place where it lies.
+    pub(crate) fn edit(&mut self, place: Place, slot: u16, edit: impl FnOnce(&Var, &mut Cell)) {
+        self.store.edit(place, slot, |cell| edit(&self.schema.vars()[usize::from(slot)], cell));
+    }
+
+    /// Has a cell say that it is outlined, until it is next set.
+    pub(crate) fn mark_outlined(&mut self, place: Place, slot: u16) {
+        self.store.edit(place, slot, Cell::mark_outlined);
     }
 
     /// Gives an empty row its first values: at most `most`, which ascend by slot, are short and are no references.

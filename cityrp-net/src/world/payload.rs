@@ -47,6 +47,15 @@ pub(crate) fn names_any(value: &Value, test: &impl Fn(u32) -> bool) -> bool {
     }
 }
 
+/// Asks the var's validators.
+#[inline(always)]
+pub(crate) fn check_value(var: &Var, bits: BitStr<'_>) -> Result<(), VarError> {
+    match var.passes_validators(bits) {
+        true => Ok(()),
+        false => Err(VarError::new(var.name(), VarErrorKind::Invalid, "the validator refused the value")),
+    }
+}
+
 impl World {
     pub(crate) fn capture(&self, var: &Var, bits: Option<BitStr<'_>>) -> Option<Payload> {
         bits.map(|bits| Payload {
@@ -88,9 +97,7 @@ impl World {
             let cause = format!("there is no such entity at index {}", place.0 - 1);
             return Err(VarError::new(var.name(), VarErrorKind::DeadReference, cause));
         }
-        if !var.passes_validators(bits) {
-            return Err(VarError::new(var.name(), VarErrorKind::Invalid, "the validator refused the value"));
-        }
+        check_value(var, bits)?;
         Ok((Some(bits), scratch.has_truncated()))
     }
 }

@@ -25,12 +25,14 @@ pub(crate) struct Cell {
     slot: u16,
     /// The server's journal has this cell, so it stays even if it is empty.
     is_pinned: bool,
+    /// The server has an outline of its value, and has only edited that in place since.
+    is_outlined: bool,
     value: Option<Bits>,
 }
 
 impl Cell {
     fn empty(slot: u16) -> Self {
-        Self { slot, is_pinned: false, value: None }
+        Self { slot, is_pinned: false, is_outlined: false, value: None }
     }
 
     #[inline(always)]
@@ -44,8 +46,17 @@ impl Cell {
         core::mem::replace(&mut self.is_pinned, is_pinned)
     }
 
+    pub(crate) fn value_mut(&mut self) -> Option<&mut Bits> {
+        self.value.as_mut()
+    }
+
+    pub(super) fn mark_outlined(&mut self) {
+        self.is_outlined = true;
+    }
+
     #[inline(always)]
     pub(super) fn assign(&mut self, value: Option<BitStr<'_>>) {
+        self.is_outlined = false;
         match (&mut self.value, value) {
             (Some(bits), Some(value)) => bits.assign(value),
             (stored, value) => *stored = value.map(Bits::from),
@@ -124,6 +135,10 @@ impl Row {
         self.find(slot).is_ok()
     }
 
+    pub(crate) fn is_outlined(&self, slot: u16) -> bool {
+        self.find(slot).is_ok_and(|at| self.cells[at].is_outlined)
+    }
+
     /// Those that [`has_cell`](Self::has_cell) is true of.
     pub(crate) fn slots(&self) -> impl Iterator<Item = u16> {
         self.cells.iter().map(|cell| cell.slot)
@@ -175,7 +190,12 @@ impl Row {
     #[inline(always)]
     pub(super) fn fill(&mut self, most: usize, values: impl Iterator<Item = (u16, Bits)>) -> usize {
         self.cells.reserve_exact(most);
-        self.cells.extend(values.map(|(slot, bits)| Cell { slot, is_pinned: false, value: Some(bits) }));
+        self.cells.extend(values.map(|(slot, bits)| Cell {
+            slot,
+            is_pinned: false,
+            is_outlined: false,
+            value: Some(bits),
+        }));
         self.cells.len()
     }
 

@@ -188,6 +188,16 @@ impl Store {
         count
     }
 
+    /// Lets `edit` change a cell that holds no reference, if there is one.
+    pub(super) fn edit(&mut self, place: Place, slot: u16, edit: impl FnOnce(&mut Cell)) {
+        let row = &mut self.rows[place.0 as usize];
+        let Ok(at) = row.find(slot) else { return };
+        let cell = row.cell_mut(at);
+        self.cell_bytes -= cell.value().map_or(0, heap_bytes);
+        edit(cell);
+        self.cell_bytes += cell.value().map_or(0, heap_bytes);
+    }
+
     /// Sets or clears a value on an occupied place, unless it is that already.
     ///
     /// Before a change, `on_change` gets the cell. A cleared cell stays until its row is tidied.

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::shape::Sequence;
+use super::shape::{Sequence, compare_bits};
 use super::splice::splice;
 use crate::frame::Span;
 use crate::{BitReader, BitStr, Bits};
@@ -102,6 +102,11 @@ impl<'a> Elements<'a> {
     #[inline]
     pub fn get(&self, index: usize) -> BitReader<'a> {
         self.outline.span(index, 1).reader(self.value.bytes, self.value.layout())
+    }
+
+    /// Whether the element at `index` is this one.
+    pub fn holds(&self, index: usize, element: BitStr<'_>) -> bool {
+        compare_bits(self.get(index), element.reader(self.value.layout())).is_eq()
     }
 
     pub(super) fn key(&self, index: usize) -> BitReader<'a> {

@@ -90,6 +90,12 @@ impl<'c> Sequence<'c> {
         out.put(head, head_bits).and_then(|()| out.write_rest_of(bits)).and_then(|()| out.put(0, self.tail_bits())).ok()
     }
 
+    /// All the elements of a value.
+    pub fn inside(self, value: BitReader<'_>) -> BitReader<'_> {
+        let (start, end) = (value.position + self.head(0).1 as usize, value.end - self.tail_bits() as usize);
+        BitReader::over(value.bytes, start, end, value.layout())
+    }
+
     /// Reads up to the first element.
     pub(super) fn open(self, reader: &mut BitReader<'_>) -> Result<Cursor<'c>> {
         let left = match self.bound {

@@ -2,6 +2,7 @@
 
 mod batches;
 mod manifests;
+mod patches;
 mod pen;
 
 use alloc::vec::Vec;
@@ -11,10 +12,12 @@ use cityrp_wire::{BitStr, limits};
 
 use self::batches::{Batches, Entries};
 pub(super) use self::manifests::Manifests;
+use self::patches::PatchMessages;
 pub(super) use self::pen::Entities;
 use self::pen::{Groups, Pen};
 use super::interest::Viewer;
-use super::plan::{DueEvent, Edit, Public, Sorted};
+use super::plan::{DueEvent, Edit, Patched, Public, Sorted};
+use super::state::Patches;
 use crate::World;
 use crate::places::Word;
 use crate::world::{Remap, Row};
@@ -25,6 +28,7 @@ pub(super) struct Encoder {
     split_bytes: usize,
     pen: Pen,
     batches: Batches,
+    patches: PatchMessages,
     resync: ResyncWriter,
     /// By position in the queue, without and with its value blanked.
     events: Vec<[Option<Message>; 2]>,
@@ -36,9 +40,9 @@ pub(super) struct Encoder {
 
 impl Encoder {
     pub(super) fn new(split_bytes: usize, vars: usize) -> Self {
-        let (batches, resync, events, stamped) = Default::default();
+        let (batches, patches, resync, events, stamped) = Default::default();
         let (pen, value_bits_sent) = (Pen::new(split_bytes), alloc::vec![0; vars]);
-        Self { split_bytes, pen, batches, resync, events, stamped, value_bits_sent }
+        Self { split_bytes, pen, batches, patches, resync, events, stamped, value_bits_sent }
     }
 
     pub(super) fn value_bytes_sent(&self, slot: u16) -> u64 {
@@ -99,6 +103,28 @@ impl Encoding<'_> {
         let Encoder { pen, batches, value_bits_sent, .. } = &mut *self.encoder;
         edits.iter().for_each(|edit| count(value_bits_sent, edit, 1));
         batches.personal((pen, self.world, &mut self.entries), edits, emit);
+    }
+
+    /// A client's public patches, and then its own.
+    #[inline(never)]
+    pub(super) fn patches(
+        &mut self,
+        (found, plan): (&Patches, &Patched),
+        is_continued: bool,
+        mut emit: impl FnMut(Message),
+    ) {
+        let Encoder { split_bytes, pen, patches, value_bits_sent, .. } = &mut *self.encoder;
+        let everything = self.sorted.patched().map(Sorted::public).unwrap_or_default();
+        let shared = plan.shared().map_or((everything, true), |edits| (edits, false));
+        for (edits, is_continued) in
+            [(shared, is_continued || !plan.own().is_empty()), ((plan.own(), false), is_continued)]
+        {
+            if !edits.0.is_empty() {
+                let tools = (self.world, found, *split_bytes, pen.out());
+                let count = |edit: &Edit, recipients| count(value_bits_sent, edit, recipients);
+                patches.get(tools, edits, is_continued, count).iter().cloned().for_each(&mut emit);
+            }
+        }
     }
 
     pub(super) fn revocations(&mut self, revoked: &[(u16, Word)], is_continued: bool, emit: impl FnMut(Message)) {
@@ -186,8 +212,9 @@ impl Encoding<'_> {
     }
 
     pub(super) fn finish(self) {
-        let Encoder { pen, batches, events, stamped, value_bits_sent, .. } = self.encoder;
+        let Encoder { pen, batches, patches, events, stamped, value_bits_sent, .. } = self.encoder;
         batches.end_flush(self.sorted, |edit, recipients| count(value_bits_sent, edit, recipients));
+        patches.end_flush(|edit, recipients| count(value_bits_sent, edit, recipients));
         pen.end_flush();
         events.clear();
         *stamped = None;

@@ -1,10 +1,10 @@
-//! A client's live changes: up to three Batches, in the order of their urgency.
+//! A client's live changes: up to three Batches, in the order of their urgency, with its patches before the last.
 
 use super::round::{Plan, Round};
 use crate::places::{Word, places_of};
 use crate::server::encode::Entities;
 use crate::server::peer::Peer;
-use crate::server::plan::revocations;
+use crate::server::plan::{Holdings, revocations};
 
 /// More removals than this go in a Batch of their own, which clients can share whatever else they are owed.
 const FEW_REMOVALS: usize = 256;
@@ -16,11 +16,12 @@ impl Round<'_> {
             return self.mark_changes(peer);
         }
         self.plan_changes(peer);
-        let Plan { revoked, entities, public, personal, .. } = &mut *self.plan;
+        let Plan { revoked, entities, public, personal, patched, .. } = &mut *self.plan;
         let (has_public, has_personal) = (!public.is_empty(), !personal.edits().is_empty());
+        let has_later = has_personal || !patched.is_empty();
         if !peer.view().suspects().is_empty() {
             if !revoked.is_empty() {
-                self.encoding.revocations(revoked, !entities.is_empty() || has_public || has_personal, |message| {
+                self.encoding.revocations(revoked, !entities.is_empty() || has_public || has_later, |message| {
                     peer.send(message)
                 });
             }
@@ -34,13 +35,16 @@ impl Round<'_> {
                     out_of_view: entities.out_of_view.take(),
                     ..Entities::default()
                 };
-                let is_continued = !entities.is_empty() || has_public || has_personal;
+                let is_continued = !entities.is_empty() || has_public || has_later;
                 self.encoding.entities(&removals, is_continued, |message| peer.send(message));
             }
         }
         if !entities.is_empty() || has_public {
             let viewer = self.access.interest().viewer(peer.player());
-            self.encoding.public((entities, public, viewer), has_personal, |message| peer.send(message));
+            self.encoding.public((entities, public, viewer), has_later, |message| peer.send(message));
+        }
+        if !patched.is_empty() {
+            self.encoding.patches((self.access.state().patches(), patched), has_personal, |message| peer.send(message));
         }
         if has_personal {
             self.encoding.personal(personal.edits(), |message| peer.send(message));
@@ -83,6 +87,9 @@ impl Round<'_> {
             self.access.interest().viewer(player),
         );
         self.plan.personal.plan(self.sorted, &mut self.access, player, view);
+        let Plan { patched, personal, ahead, revoked, .. } = &mut *self.plan;
+        let holdings = Holdings { view, is_current: peer.is_current(), ahead, revoked };
+        patched.plan(self.sorted, &mut self.access, (player, holdings), personal);
     }
 
     /// A client that is behind is sent nothing. It gets the current state of what has changed when it catches up.
@@ -101,6 +108,10 @@ impl Round<'_> {
     #[inline(always)]
     fn record_misses(&mut self, peer: &mut Peer) {
         let view = peer.view_mut();
+        if let Some((whole, missed)) = self.plan.patched.outcome() {
+            whole.iter().for_each(|edit| view.record_catching_up(edit.place, edit.slot));
+            missed.for_each(|word| view.record_misses(word));
+        }
         self.plan.public.missed().for_each(|word| view.record_misses(word));
         self.plan.personal.omitted().iter().for_each(|edit| view.record_misses(Word::of(edit.place)));
     }

@@ -40,6 +40,8 @@ impl Round<'_> {
                 peer.send(self.encoding.event(event));
             });
         }
+        self.plan.ahead.extend(ahead.introduced.iter().map(|entity| entity.map_or(Place::GLOBALS, Entity::place)));
+        self.plan.ahead.sort_unstable();
     }
 
     #[inline(never)]

@@ -19,7 +19,7 @@ use super::peer::{Edition, Form, Forms, Peer, Peers};
 use super::plan::{DueEvent, Sorted, due_events};
 use super::state::State;
 use crate::world::Remap;
-use crate::{Tick, World};
+use crate::{Features, Tick, World};
 
 /// On about so many places in a flush, over all clients, the host is asked about secrets that they may have gained.
 const GRANT_PLACES: usize = 16_384;
@@ -103,6 +103,10 @@ impl Sender {
             if peer.is_ready() {
                 forms.add(peer.handshake().form());
             }
+        }
+
+        if forms.any_has(Features::PATCHES) {
+            state.find_patches();
         }
 
         let (tick, grant_places) =
@@ -194,6 +198,7 @@ impl<'a> Round<'a> {
         }
 
         let mut early = 0;
+        self.plan.ahead.clear();
         if !changes.events.is_empty() {
             let positions = &mut self.plan.event_positions;
             changes.events.list_for(player, positions);

@@ -2,13 +2,15 @@
 
 use alloc::vec::Vec;
 
+use cityrp_wire::frame::Place;
+
 use crate::Player;
 use crate::places::Word;
 use crate::server::config::ServerConfig;
 use crate::server::encode::{Encoding, Entities};
 use crate::server::interest::Access;
 use crate::server::peer::Shift;
-use crate::server::plan::{Group, Personal, Public, Sorted};
+use crate::server::plan::{Group, Patched, Personal, Public, Sorted};
 
 /// The plan for the client at hand. It is kept only for its room.
 #[derive(Debug, Default)]
@@ -19,6 +21,9 @@ pub(super) struct Plan {
     pub(super) entities: Entities,
     pub(super) public: Public,
     pub(super) personal: Personal,
+    pub(super) patched: Patched,
+    /// The places whose state has gone ahead of its changes, in order.
+    pub(super) ahead: Vec<Place>,
     /// The clients so far whose bootstrap this flush has ended.
     pub(super) bootstrapped: Vec<Player>,
 }

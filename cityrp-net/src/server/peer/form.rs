@@ -36,6 +36,10 @@ impl Forms {
         self.0[form.number()] = Some(form);
     }
 
+    pub(in crate::server) fn any_has(self, feature: Features) -> bool {
+        self.0.into_iter().flatten().any(|form| form.has(feature))
+    }
+
     /// Each goes first in turn, so that none can use up the shared budgets for good.
     pub(in crate::server) fn in_turn(self, flush: u64) -> impl Iterator<Item = Form> {
         let forms = self.0.into_iter().flatten();

@@ -52,6 +52,8 @@ pub(in crate::server) struct View {
     is_ownership_due: bool,
     /// A change was held back to save bandwidth, so a resync is due when the entity comes into range.
     missed: PlaceSet,
+    /// Collections on those places that have been sent whole since the last such change, so a patch will do again.
+    caught_up: Cells,
     absent: Sweep,
     stale: Sweep,
     grants: Marks,
@@ -117,6 +119,16 @@ impl View {
     #[inline]
     pub(in crate::server) fn lacks_state(&self, place: Place) -> bool {
         self.absent.places().contains(place) || self.stale.places().contains(place)
+    }
+
+    /// Whether it may have been spared the last change of a var that is not sent to all.
+    pub(in crate::server) fn may_have_missed(&self, place: Place, slot: u16) -> bool {
+        self.missed.contains(place) && !self.caught_up.contains(place, slot)
+    }
+
+    /// Of the places in one word, those whose whole state is due, and if asked those where it has been spared a change.
+    pub(in crate::server) fn lagging(&self, at: u32, or_missed: bool) -> u64 {
+        self.absent.places().bits(at) | self.stale.places().bits(at) | if or_missed { self.missed.bits(at) } else { 0 }
     }
 
     #[inline(always)]
@@ -360,6 +372,7 @@ impl View {
 
     /// `interest` and `world` have reloaded already.
     pub(in crate::server) fn remap(&mut self, remap: &Remap, interest: &Interest) {
+        self.caught_up.clear();
         let (grants, marks) = (core::mem::take(&mut self.grants), core::mem::take(&mut self.marks));
         let (holds, suspects) = (core::mem::take(&mut self.holds), core::mem::take(&mut self.suspects));
         for (old, new) in remap.pairs().filter(|(old, _)| old.id().is_some()) {
@@ -438,6 +451,13 @@ impl View {
     #[inline]
     pub(in crate::server) fn record_misses(&mut self, word: Word) {
         self.missed.add(word);
+        self.caught_up.subtract_everywhere(word);
+    }
+
+    pub(in crate::server) fn record_catching_up(&mut self, place: Place, slot: u16) {
+        if self.missed.contains(place) {
+            self.caught_up.add(slot, Word::of(place));
+        }
     }
 
     #[inline]

@@ -89,6 +89,13 @@ impl Bindings {
         Ok(())
     }
 
+    /// Logs a value that has been edited in the store, after a [`check`](Self::check).
+    pub(in crate::server) fn log_stored(&mut self, state: &State, place: Place, var: &Var) {
+        if let Some(token) = self.token(place) {
+            self.log(token, var, state.latest(place, var).map(Bits::from));
+        }
+    }
+
     /// Returns whether the place was bound.
     pub(in crate::server) fn release(&mut self, place: Place) -> bool {
         let Some(Some(Binding { token, .. })) = self.bound.remove(&place) else { return false };
@@ -185,7 +192,10 @@ impl Bindings {
 }
 
 /// Seal has refused the codecs that name a reference, which leaves those whose values carry a tag.
-pub(super) fn holds_reference(var: &Var, bits: BitStr<'_>) -> bool {
+pub(in crate::server) fn may_hold_reference(var: &Var) -> bool {
     var.codec().contains(&|codec| matches!(codec, Descriptor::Auto | Descriptor::Table))
-        && var.decode(bits).is_some_and(|value| names_any(&value, &|_| true))
+}
+
+pub(super) fn holds_reference(var: &Var, bits: BitStr<'_>) -> bool {
+    may_hold_reference(var) && var.decode(bits).is_some_and(|value| names_any(&value, &|_| true))
 }

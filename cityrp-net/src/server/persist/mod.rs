@@ -8,8 +8,8 @@ use alloc::vec::Vec;
 use cityrp_wire::Bits;
 use cityrp_wire::frame::Place;
 
-pub(super) use self::bindings::Bindings;
 use self::bindings::holds_reference;
+pub(super) use self::bindings::{Bindings, may_hold_reference};
 use super::state::State;
 use crate::marker::Unchecked;
 use crate::{Entity, LifecycleError, Target, Var};

@@ -53,6 +53,15 @@ impl Personal {
         self.edits.sort_by_key(|edit| (edit.place, edit.slot));
     }
 
+    /// Takes in edits that were decided elsewhere.
+    pub(super) fn add(&mut self, edits: &[Edit], omitted: &[Edit]) {
+        self.omitted.extend(omitted);
+        if !edits.is_empty() {
+            self.edits.extend(edits);
+            self.edits.sort_by_key(|edit| (edit.place, edit.slot));
+        }
+    }
+
     #[inline(always)]
     pub(in crate::server) fn edits(&self) -> &[Edit] {
         &self.edits

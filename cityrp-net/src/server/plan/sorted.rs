@@ -1,15 +1,16 @@
 //! A tick's changes, sorted once by how their recipients are found.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use cityrp_wire::frame::Place;
 
-use crate::Player;
 use crate::places::Word;
 use crate::server::interest::{HEARING, Interest, Rule, SIGHT, Senses};
 use crate::server::peer::{Form, View};
 use crate::server::state::{ChangeSet, Changed, State};
 use crate::world::referent;
+use crate::{Features, Player};
 
 /// A set or a clear in a Batch. Its value is the world's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,17 +86,29 @@ pub(in crate::server) struct Sorted {
     owned: Vec<(Player, Edit)>,
     /// For whomever the host or a group says.
     asked: Vec<Edit>,
+    /// The changes that have a patch, for a form that takes them. They are in none of the lists above.
+    patched: Option<Box<Self>>,
+    has_patched: bool,
 }
 
 impl Sorted {
     pub(in crate::server) fn sort(&mut self, state: &State, interest: &Interest, form: Form) {
+        self.has_patched = form.has(Features::PATCHES) && !state.patches().is_empty();
+        self.sort_cells(state, interest, form, self.has_patched.then_some(true));
+        if self.has_patched {
+            self.patched.get_or_insert_default().sort_cells(state, interest, form, Some(false));
+        }
+    }
+
+    /// It passes over the cells whose `has_patch` is `skipped`.
+    fn sort_cells(&mut self, state: &State, interest: &Interest, form: Form, skipped: Option<bool>) {
         let changes = state.changes();
         self.form = form;
         self.public.clear();
         self.summaries.clear();
         self.owned.clear();
         self.asked.clear();
-        for cell in changes.cells {
+        for cell in changes.cells.iter().filter(|cell| Some(cell.has_patch) != skipped) {
             // A removal has cleared it, for whoever had it.
             if cell.is_clear() && changes.world.var(cell.slot).is_reference() && referents(cell, changes)[0].is_none() {
                 continue;
@@ -159,6 +172,11 @@ impl Sorted {
     }
 
     #[inline(always)]
+    pub(in crate::server) fn patched(&self) -> Option<&Self> {
+        self.patched.as_deref().filter(|_| self.has_patched)
+    }
+
+    #[inline(always)]
     pub(in crate::server) fn public(&self) -> &[Edit] {
         &self.public
     }
@@ -206,6 +224,6 @@ impl Sorted {
 
     #[inline(always)]
     pub(in crate::server) fn is_empty(&self) -> bool {
-        self.public.is_empty() && !self.has_personal()
+        self.public.is_empty() && !self.has_personal() && !self.has_patched
     }
 }

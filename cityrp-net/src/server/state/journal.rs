@@ -2,11 +2,11 @@
 
 use alloc::vec::Vec;
 
-use cityrp_wire::BitStr;
 use cityrp_wire::frame::Place;
+use cityrp_wire::{BitStr, Bits};
 
-use crate::World;
-use crate::world::{Remap, referent};
+use crate::world::{Cell, Remap, referent};
+use crate::{Var, World};
 
 #[derive(Clone, Copy, Debug)]
 struct Touched {
@@ -35,6 +35,8 @@ pub(in crate::server) struct Changed {
     pub(in crate::server) slot: u16,
     /// Of its value, or 0 for a clear: every value takes at least one.
     pub(in crate::server) bits: u32,
+    /// Whoever holds what it was can be sent a patch.
+    pub(in crate::server) has_patch: bool,
     /// What it referred to then, if it is a reference. Nothing refers to the globals, so they stand for none.
     old_referent: Place,
 }
@@ -48,6 +50,12 @@ impl Changed {
     pub(in crate::server) fn old_referent(&self) -> Option<Place> {
         Some(self.old_referent).filter(|&place| place != Place::GLOBALS)
     }
+}
+
+/// A loop costs less than a call for the usual few bytes, and far more for a collection.
+#[inline(always)]
+fn are_equal(a: &[u8], b: &[u8]) -> bool {
+    if a.len() <= 16 { a.iter().eq(b) } else { a == b }
 }
 
 #[derive(Debug, Default)]
@@ -65,19 +73,53 @@ impl Journal {
     #[inline(always)]
     pub(super) fn put(&mut self, world: &mut World, place: Place, slot: u16, value: Option<BitStr<'_>>) -> bool {
         let generation = world.store().row(place).map_or(0, |row| row.generation());
-        world.put(place, slot, value, |cell| {
-            if cell.set_pinned(true) {
-                return;
+        world.put(place, slot, value, |cell| _ = self.note(cell, (place, generation, slot)))
+    }
+
+    /// Lets `edit` change a stored collection where it lies. It is told whether that is the first change since the flush.
+    pub(super) fn edit(
+        &mut self,
+        world: &mut World,
+        place: Place,
+        slot: u16,
+        edit: impl FnOnce(&Var, &mut Bits, bool),
+    ) {
+        let generation = world.store().row(place).map_or(0, |row| row.generation());
+        world.edit(place, slot, |var, cell| {
+            let is_first = self.note(cell, (place, generation, slot));
+            if let Some(value) = cell.value_mut() {
+                edit(var, value, is_first);
             }
-            let before = match (cell.value(), u32::try_from(self.old_bytes.len())) {
-                (None, _) => Before::Unset,
-                (Some(_), Err(_)) => Before::Unknown,
-                (Some(bits), Ok(at)) => {
-                    self.old_bytes.extend_from_slice(bits.as_bytes());
-                    Before::Bits { at, len: bits.len() as u32 }
-                }
-            };
-            self.touched.push(Touched { place, generation, slot, before });
+        });
+    }
+
+    /// Keeps what a cell holds before it changes, unless it has changed already. Returns whether it did.
+    #[inline(always)]
+    fn note(&mut self, cell: &mut Cell, (place, generation, slot): (Place, u32, u16)) -> bool {
+        if cell.set_pinned(true) {
+            return false;
+        }
+        let before = match (cell.value(), u32::try_from(self.old_bytes.len())) {
+            (None, _) => Before::Unset,
+            (Some(_), Err(_)) => Before::Unknown,
+            (Some(bits), Ok(at)) => {
+                self.old_bytes.extend_from_slice(bits.as_bytes());
+                Before::Bits { at, len: bits.len() as u32 }
+            }
+        };
+        self.touched.push(Touched { place, generation, slot, before });
+        true
+    }
+
+    /// What the cells that were set held at the last flush, where that was longer than `bits`. They come in no order.
+    pub(super) fn old_values(&self, world: &World, bits: usize) -> impl Iterator<Item = ((Place, u16), BitStr<'_>)> {
+        self.touched.iter().filter_map(move |&Touched { place, generation, slot, before }| match before {
+            Before::Bits { at, len } if len as usize > bits => {
+                world.store().row(place).filter(|row| row.generation() == generation)?;
+                let old = &self.old_bytes[at as usize..][..len.div_ceil(8) as usize];
+                Some(((place, slot), BitStr::new(old, len as usize)?))
+            }
+            _ => None,
         })
     }
 
@@ -95,7 +137,7 @@ impl Journal {
                     BitStr::new(old(at, len), len as usize).and_then(|bits| referent(var, bits))
                 }
                 (Before::Bits { at, len }, Some(now))
-                    if now.len() == len as usize && now.as_bytes().iter().eq(old(at, len)) =>
+                    if now.len() == len as usize && are_equal(now.as_bytes(), old(at, len)) =>
                 {
                     continue;
                 }
@@ -105,6 +147,7 @@ impl Journal {
                 place,
                 slot,
                 bits: now.map_or(0, BitStr::len) as u32,
+                has_patch: false,
                 old_referent: old_referent.unwrap_or_default(),
             });
         }

@@ -3,6 +3,8 @@
 mod debounce;
 mod emissions;
 mod journal;
+mod outlines;
+mod patches;
 mod roster;
 
 use alloc::collections::BTreeMap;
@@ -10,6 +12,7 @@ use alloc::vec::Vec;
 use core::time::Duration;
 
 use cityrp_wire::frame::{Creation, Place};
+use cityrp_wire::patch::Outline;
 use cityrp_wire::{BitStr, Bits};
 
 pub use self::debounce::DebounceWindow;
@@ -17,6 +20,8 @@ use self::debounce::{Debouncer, Released};
 pub(super) use self::emissions::{Emission, Emissions, Grave};
 pub(super) use self::journal::Changed;
 use self::journal::Journal;
+use self::outlines::Outlines;
+pub(super) use self::patches::Patches;
 use self::roster::Roster;
 use super::events::ServerEvent;
 use crate::event::Origin;
@@ -43,6 +48,8 @@ pub(super) struct State {
     world: World,
     journal: Journal,
     changed: Vec<Changed>,
+    outlines: Outlines,
+    patches: Patches,
     debouncer: Debouncer,
     roster: Roster,
     /// Of the entities that are no players.
@@ -61,6 +68,8 @@ impl State {
             world: World::new(schema, session, 1),
             journal: Journal::default(),
             changed: Vec::new(),
+            outlines: Outlines::default(),
+            patches: Patches::default(),
             debouncer: Debouncer::default(),
             roster: Roster::default(),
             owners: BTreeMap::new(),
@@ -181,8 +190,12 @@ impl State {
 
     #[inline(never)]
     fn apply_and_report(&mut self, place: Place, slot: u16, value: Option<BitStr<'_>>) -> bool {
+        self.reporting(place, slot, |state| state.journal.put(&mut state.world, place, slot, value))
+    }
+
+    fn reporting<T>(&mut self, place: Place, slot: u16, change: impl FnOnce(&mut Self) -> T) -> T {
         let old = self.world.reading(place, self.world.var(slot));
-        let changed = self.journal.put(&mut self.world, place, slot, value);
+        let changed = change(self);
         if let Some(change) = self.world.change_since(place, self.world.var(slot), old) {
             self.report(ServerEvent::Changed(change));
         }
@@ -211,6 +224,37 @@ impl State {
         for (place, slot, value) in released {
             self.apply(place, slot, self.world.current(self.world.var(slot), value.as_ref()));
         }
+    }
+}
+
+/// Collections.
+impl State {
+    /// Makes a stored collection ready to be edited in place. Returns whether there is one.
+    pub(super) fn outline(&mut self, place: Place, slot: u16) -> bool {
+        self.outlines.make(&mut self.world, place, slot)
+    }
+
+    /// A collection that is ready for that.
+    pub(super) fn outlined(&self, place: Place, slot: u16) -> Option<(BitStr<'_>, &Outline)> {
+        self.world.store().value(place, slot).zip(self.outlines.outline(&self.world, place, slot))
+    }
+
+    /// Makes an edit that has passed every check, as [`Outline::splice`] does. Its var has no debounce.
+    pub(super) fn splice(&mut self, place: Place, slot: u16, at: (usize, bool), element: BitStr<'_>) {
+        let splice = |state: &mut Self| {
+            state.outlines.splice((&mut state.world, &mut state.journal), (place, slot), at, element)
+        };
+        if self.world.var(slot).reports_changes() { self.reporting(place, slot, splice) } else { splice(self) }
+    }
+
+    /// Works out [`patches`](Self::patches), once after the flush's [`gather`](Self::gather).
+    pub(super) fn find_patches(&mut self) {
+        self.patches.find((&self.world, &self.journal, &self.outlines), &mut self.changed);
+    }
+
+    #[inline(always)]
+    pub(super) fn patches(&self) -> &Patches {
+        &self.patches
     }
 }
 
@@ -268,6 +312,7 @@ impl State {
             self.apply(holder, slot, None);
         }
         self.debouncer.forget(place);
+        self.outlines.forget(place);
         match entity.as_player(self.world.schema().layout()) {
             Some(player) => self.owners.retain(|_, owner| *owner != player),
             None => drop(self.owners.remove(&place)),
@@ -317,6 +362,7 @@ impl State {
 
     pub(super) fn end_tick(&mut self) {
         self.journal.reset(&mut self.world);
+        self.patches.clear();
         self.roster.end_tick();
         self.drop_emissions();
     }
@@ -344,6 +390,7 @@ impl State {
         let remap = self.world.remap(schema, &mut on_drop);
         self.report_changes_since(before);
         self.journal.remap(&remap, &self.world);
+        self.outlines = Outlines::default();
         self.emissions.remap(&remap);
         let released = self.debouncer.remap(&remap, on_drop);
         self.apply_released(released);
@@ -357,7 +404,7 @@ impl State {
         others.into_iter().for_each(|entity| drop(self.world.vacate(entity.place())));
         self.world.clear_values();
         self.world.set_session(session);
-        (self.journal, self.debouncer, self.owners) = Default::default();
+        (self.journal, self.outlines, self.debouncer, self.owners) = Default::default();
         self.roster.change_world();
         self.drop_emissions();
         self.reports.retain(|event| event.origin().is_none());

@@ -1,0 +1,5 @@
+//! Collections: editing them in place, their patches, and their changes element by element.
+
+mod editing;
+mod events;
+mod game;
