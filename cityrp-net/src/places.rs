@@ -95,8 +95,10 @@ impl PlaceSet {
             self.grow(at);
         }
         let word = &mut self.words[at as usize];
-        self.first = if self.used == 0 { at } else { self.first.min(at) };
-        self.used += u32::from(*word == 0);
+        if *word == 0 {
+            self.first = if self.used == 0 { at } else { self.first.min(at) };
+            self.used += 1;
+        }
         *word |= bits;
     }
 

@@ -45,6 +45,7 @@ impl Viewer {
     }
 
     /// Returns whether the next flush has to look at it.
+    #[inline]
     pub(super) fn set_in_range(&mut self, place: Place, sense: Senses, is_in_range: bool) -> bool {
         let lacking = if sense == SIGHT { &mut self.unseen } else { &mut self.unheard };
         let has_returned = lacking.set(place, !is_in_range) && is_in_range;
