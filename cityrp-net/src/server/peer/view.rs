@@ -10,7 +10,7 @@ use cityrp_wire::frame::Place;
 
 use super::marks::{Cells, Marks, Sweep};
 use crate::places::{ListedSet, PlaceSet, Word};
-use crate::server::interest::Interest;
+use crate::server::interest::{Interest, Rule};
 use crate::server::state::ChangeSet;
 use crate::world::Remap;
 use crate::{Player, Scope, Var, World};
@@ -344,6 +344,11 @@ impl View {
             let bits_of = |places: Option<&PlaceSet>| places.map_or(0, |places| places.bits(word.at));
             if is_secret {
                 let held = bits_of(self.holds.of(slot));
+                // It has yet to be told of an earlier change of owner, and whatever was set since went to another.
+                if interest.rule(slot) == Rule::Owner {
+                    let behind = known.and(bits_of(self.suspects.of(slot)) & !self.absent.places().bits(word.at));
+                    self.stale.add(behind);
+                }
                 self.suspects.add(slot, known.and(held));
                 self.grants.add(slot, known.and(!held & bits_of(interest.secret_places(slot))));
             } else {
