@@ -29,6 +29,15 @@ def capture(messages: list[bytes]) -> bytes:
     return b"CITYRPC\x01" + b"".join(len(message).to_bytes(2, "little") + message for message in messages)
 
 
+def save_captures(steps: list[Case]) -> None:
+    for report in range(8):
+        save("capture_file", bytes([report]) + capture([bytes.fromhex(case["receive"]) for case in steps if "receive" in case]))
+
+
+def packed(bits: str) -> bytes:
+    return int(bits[::-1] or "0", 2).to_bytes((len(bits) + 7) // 8, "little")
+
+
 def client_step(case: Case) -> bytes:
     if "receive" in case:
         return step(0, bytes.fromhex(case["receive"]))
@@ -40,9 +49,7 @@ def client_step(case: Case) -> bytes:
 
 def seed_values() -> None:
     for case in vectors("values")["values"]:
-        bits = case.get("bits", "")
-        packed = int(bits[::-1] or "0", 2).to_bytes((len(bits) + 7) // 8, "little")
-        save("decoders", b"\0" + bytes.fromhex(case["codec_hex"]) + packed)
+        save("decoders", b"\0" + bytes.fromhex(case["codec_hex"]) + packed(case.get("bits", "")))
         if "write" in case:
             ops = [{"op": "join", "slot": 1, "userid": 1}, {"op": "set", "entity": 1, "vars": {"tag": case["write"]}}]
             save("trace_file", "\n".join(map(json.dumps, ops)).encode())
@@ -65,8 +72,17 @@ def seed_connections() -> None:
         steps = connection["steps"]
         save("client", b"".join(map(client_step, steps)))
         save("server", b"".join(step(0, bytes.fromhex(sent)) + step(101, b"") for case in steps for sent in case["sent"]))
-        for report in range(8):
-            save("capture_file", bytes([report]) + capture([bytes.fromhex(case["receive"]) for case in steps if "receive" in case]))
+        save_captures(steps)
+
+
+def seed_patches() -> None:
+    file = vectors("patches")
+    for case in file["patches"]:
+        save("patch", bytes.fromhex(case["codec_hex"]) + packed(case["old"] + case["patch"]))
+    for connection in file["connections"]:
+        steps = [{"receive": file["manifests"][connection["manifest"]]}, *connection["steps"]]
+        save("client", b"".join(map(client_step, steps)))
+        save_captures(steps)
 
 
 def seed_the_rest() -> None:
@@ -84,4 +100,5 @@ def seed_the_rest() -> None:
 seed_values()
 seed_messages()
 seed_connections()
+seed_patches()
 seed_the_rest()

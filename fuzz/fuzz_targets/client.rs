@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use cityrp_cli::json;
-use cityrp_net::{Client, ClientConfig, ClientEvent, Entity, PeerError, Schema, Value, Var};
+use cityrp_net::{Client, ClientConfig, ClientEvent, Entity, Features, PeerError, Schema, Value, Var};
 
 static SCHEMA: LazyLock<Schema> = LazyLock::new(|| cityrp_fuzz::registry().seal().unwrap());
 
@@ -36,7 +36,10 @@ impl Display {
         let mut has_same_schema = true;
         while let Some(event) = client.poll_event() {
             match event {
-                ClientEvent::Changed(change) => self.show(change.entity(), change.var(), change.new_value()),
+                ClientEvent::Changed(change) => {
+                    change.elements(change.var());
+                    self.show(change.entity(), change.var(), change.new_value());
+                }
                 ClientEvent::Despawned(entity) => self.0.retain(|(holder, _), _| *holder != Some(entity)),
                 ClientEvent::Ready(_) | ClientEvent::SchemaChanged => has_same_schema = false,
                 _ => {}
@@ -48,7 +51,8 @@ impl Display {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let local = if input.len().is_multiple_of(2) { SCHEMA.clone() } else { Schema::default() };
-    let mut client = Client::with_config(local, ClientConfig::default().report_all_changes(true).pending_bytes(2000));
+    let config = ClientConfig::default().report_all_changes(true).pending_bytes(2000).features(Features::ALL);
+    let mut client = Client::with_config(local, config);
     let mut now = Duration::ZERO;
     for (call, payload) in cityrp_fuzz::steps(input) {
         let [first, second] = [0, 1].map(|at| u32::from(payload.get(at).copied().unwrap_or(0)));

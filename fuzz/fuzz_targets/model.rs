@@ -3,6 +3,8 @@
 // The secrecy test uses the rest.
 #![allow(dead_code)]
 
+#[path = "../../cityrp-net/tests/simulation/bags.rs"]
+mod bags;
 #[path = "../../cityrp-net/tests/simulation/calls.rs"]
 mod calls;
 #[path = "../../cityrp-net/tests/simulation/checks.rs"]

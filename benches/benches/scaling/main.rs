@@ -1,5 +1,6 @@
 //! How costs grow. Name parts after `--` to run only those.
 
+mod edits;
 mod hidden;
 mod items;
 mod personal;
@@ -8,12 +9,13 @@ mod upheavals;
 
 use cityrp_benches::clock::is_benchmarking;
 
-const PARTS: [(&str, fn()); 5] = [
+const PARTS: [(&str, fn()); 6] = [
     ("ticks", ticks::run),
     ("personal", personal::run),
     ("upheavals", upheavals::run),
     ("items", items::run),
     ("hidden", hidden::run),
+    ("edits", edits::run),
 ];
 
 fn main() {

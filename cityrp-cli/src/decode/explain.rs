@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
-use cityrp_net::wire::frame::{Note, Place, ToClient};
+use cityrp_net::wire::frame::{Kind, Note, Place, ToClient};
 use cityrp_net::{Client, Layout, Schema};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
+use super::patches::{self, Part};
 use super::{Head, kind_name, place_name, value_at};
 use crate::json::{self, Array, Shown};
 
@@ -71,10 +72,19 @@ impl Explainer {
 
 /// The fields that `notes` lists. Vars are named by `schema`, if there is one.
 pub fn fields<'a>(bytes: &'a [u8], notes: &'a [Note], schema: Option<&'a Schema>) -> impl Iterator<Item = Field<'a>> {
+    let is_patch = notes.first().is_some_and(|note| note.name == "kind") && Kind::of(bytes) == Some(Kind::Patch);
+    let parts = schema.filter(|_| is_patch).map(|schema| patches::parts(bytes, notes, schema)).unwrap_or_default();
     notes.iter().map(move |note| {
         let (start, end) = (note.span.start as usize, note.span.end as usize);
         let bits = (start..end).map(|at| if bytes[at / 8] >> (at % 8) & 1 == 1 { '1' } else { '0' }).collect();
-        Field { offset: start, width: end - start, bits, field: note.name, meaning: meaning(bytes, note, schema) }
+        let meaning = match parts.get(&start).zip(schema) {
+            Some((&Part::Name(name), _)) => Some(Meaning::Plain(name.into())),
+            Some((&Part::Value(codec), schema)) => {
+                Some(Meaning::Value(Shown::encoded(note.span.reader(bytes, schema.layout()), codec)))
+            }
+            None => meaning(bytes, note, schema),
+        };
+        Field { offset: start, width: end - start, bits, field: note.name, meaning }
     })
 }
 
@@ -87,7 +97,10 @@ fn meaning<'a>(bytes: &'a [u8], note: &Note, schema: Option<&'a Schema>) -> Opti
             let value = value_at(bytes, note.span, var);
             return (!value.is_nil()).then_some(Meaning::Value(value));
         }
-        ("removal" | "creation" | "sets on" | "clears on", _) => place_name(Place(note.number as u32)).into(),
+        ("removal" | "creation" | "sets on" | "clears on" | "patches on", _) => {
+            place_name(Place(note.number as u32)).into()
+        }
+        ("op", _) => ["end", "change", "remove", "insert"][note.number as usize].into(),
         ("name" | "reason" | "text", _) => {
             let text = cityrp_net::Descriptor::string(255).decode(&mut note.span.reader(bytes, Layout::DEFAULT));
             json!(text.unwrap_or_default())
@@ -95,7 +108,7 @@ fn meaning<'a>(bytes: &'a [u8], note: &Note, schema: Option<&'a Schema>) -> Opti
         ("first step" | "last step" | "float member", _) => f64::from_bits(note.number).into(),
         ("process id" | "world id", _) => note.number.to_string().into(),
         ("member", _) => (note.number as i64).into(),
-        ("end of list" | "padding" | "manifest bytes" | "extension" | "default", _) => Json::Null,
+        ("end of list" | "padding" | "manifest bytes" | "extension" | "default" | "key", _) => Json::Null,
         _ => note.number.into(),
     };
     (!plain.is_null()).then_some(Meaning::Plain(plain))

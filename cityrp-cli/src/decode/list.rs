@@ -7,6 +7,7 @@ use cityrp_net::{Client, Descriptor, Schema, Tick, Var};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
+use super::patches::Patches;
 use super::steps::Steps;
 use super::{Head, kind_name, value_at, write_var};
 use crate::json::{self, Array, Escaped, Shown};
@@ -19,6 +20,8 @@ pub struct Contents<'a> {
     details: Json,
     #[serde(skip_serializing_if = "Option::is_none")]
     ops: Option<Steps<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patches: Option<Patches<'a>>,
     /// A reply, which can print far longer than it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<Shown<'a>>,
@@ -60,6 +63,8 @@ fn declared(vars: &[Var]) -> impl Iterator<Item = Declared<'_>> {
 pub fn to_client<'a>(schema: &'a Schema, message: &'a [u8]) -> Result<Contents<'a>, FrameError> {
     let mut items = Vec::new();
     let read = ToClient::read(schema.format(), message, &mut items, None)?;
+    let patches =
+        matches!(read, ToClient::Patch { .. }).then(|| Patches { schema, message, items: std::mem::take(&mut items) });
     let steps = Some(Steps::new(schema, message, items));
     let value = match &read {
         &ToClient::Answer(Answer::Replied { id, value, .. }) => {
@@ -81,7 +86,7 @@ pub fn to_client<'a>(schema: &'a Schema, message: &'a [u8]) -> Result<Contents<'
         ToClient::Answer(answer) => (answer_details(schema, answer), None),
         ToClient::Goodbye(goodbye) => (json!({ "code": goodbye.code, "text": goodbye.text }), None),
     };
-    Ok(Contents { details, ops, value })
+    Ok(Contents { details, ops, patches, value })
 }
 
 fn answer_details(schema: &Schema, answer: Answer<Span>) -> Json {
@@ -109,7 +114,7 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     // Only one that came before the manifest is taken without being read.
-    let ignored = |_| Contents { details: json!({ "ignored": true }), ops: None, value: None };
+    let ignored = |_| Contents { details: json!({ "ignored": true }), ops: None, patches: None, value: None };
     let mut contents = to_client(client.schema(), message).unwrap_or_else(ignored);
     let ends_manifest = Kind::of(message) == Some(Kind::Manifest) && contents.details["last"] == true;
     if ends_manifest {
@@ -129,6 +134,7 @@ pub(super) fn write(
         writeln!(out, "  var {id} {}: {scope}, {}", Escaped(name), Escaped(codec))?;
     }
     contents.value.map_or(Ok(()), |value| write_var(2, "value", value, out))?;
+    contents.patches.map_or(Ok(()), |patches| patches.write(out))?;
     contents.ops.map_or(Ok(()), |steps| steps.write(out))
 }
 

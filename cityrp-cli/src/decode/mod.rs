@@ -2,6 +2,7 @@
 
 pub mod explain;
 pub mod list;
+mod patches;
 mod stats;
 mod steps;
 

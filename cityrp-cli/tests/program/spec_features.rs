@@ -15,6 +15,8 @@ use super::*;
 
 /// The kind, the flags and the length before a manifest's bytes.
 const MANIFEST_HEAD_BYTES: usize = 3;
+/// What `features.json` means by `all`.
+const TICKS_AND_CALLS: Features = Features::known(3);
 
 pub fn features() -> Json {
     serde_json::from_str(&spec("vectors/features.json")).unwrap()
@@ -24,9 +26,10 @@ fn cases(list: &Json) -> &[Json] {
     list.as_array().filter(|cases| !cases.is_empty()).unwrap()
 }
 
-/// A client that has offered every feature, and has taken the manifest of this name unless that is null.
+/// A client that has offered what a file of vectors says, and has taken the manifest of this name unless that is null.
 pub fn client_under(file: &Json, manifest: &Json) -> Client {
-    let mut client = Client::with_config(Schema::default(), ClientConfig::default().features(Features::ALL));
+    let offered = file["offers"].as_u64().map_or(TICKS_AND_CALLS, |bits| Features::known(bits as u16));
+    let mut client = Client::with_config(Schema::default(), ClientConfig::default().features(offered));
     manifest.as_str().into_iter().for_each(|name| client.receive(&bytes(&file["manifests"][name])).unwrap());
     client
 }
@@ -95,7 +98,8 @@ fn the_manifests_are_what_their_schema_writes() {
     registry.var("use").uinteger(4).no_sync().client_owned();
     let schema = registry.seal().unwrap();
     for (name, message) in features()["manifests"].as_object().unwrap() {
-        let (manifest, in_use) = (&bytes(message)[MANIFEST_HEAD_BYTES..], name.parse().unwrap());
+        let manifest = &bytes(message)[MANIFEST_HEAD_BYTES..];
+        let in_use = name.parse::<Features>().unwrap() & TICKS_AND_CALLS;
         let mut out = schema.manifest_header(Schema::read_manifest(manifest, None).unwrap().0, in_use);
         out.blob(&schema.manifest_extension(in_use));
         out.bits(schema.manifest_body().as_bit_str());

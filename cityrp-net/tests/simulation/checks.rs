@@ -96,7 +96,8 @@ impl Watcher {
                         "{change:?} is out of place"
                     );
                     self.display.take(&change);
-                    let var = spec_of(change.var()).filter(|var| matches!(var.kind, Kind::Number | Kind::Text));
+                    let var =
+                        spec_of(change.var()).filter(|var| matches!(var.kind, Kind::Number | Kind::Text | Kind::Bag));
                     if let Some((var, new)) = var.zip(number(&change.new_value())) {
                         self.saw(model, client, change.entity(), var, new);
                     }

@@ -7,6 +7,7 @@ use arbitrary::{Result, Unstructured};
 use cityrp_net::harness::{Harness, Link, Op};
 use cityrp_net::*;
 
+use super::bags::bag;
 use super::checks::Watcher;
 use super::display::Display;
 use super::existence::{may_be_strangers, put};
@@ -43,6 +44,8 @@ pub struct Game {
     /// The time of each flush, by its number.
     pub flushes: BTreeMap<u64, Duration>,
     is_padded: bool,
+    /// Bags are slow to check, so most games have none, and the rest have many.
+    has_bags: bool,
     /// The events since the last flush, which decides who gets them: subject, var and number.
     events: Vec<(Serial, &'static Spec, u32)>,
     /// Viewer and subject, for the entities that have gone since then.
@@ -76,7 +79,7 @@ impl Game {
         let mut harness = Harness::with_config(registry(size, is_external, false, false), config).unwrap();
         harness.record(mode != Mode::Plain);
         let (referee, watchers, ghosts, aims, requests, display, flushes, events, witnesses) = Default::default();
-        let (last_number, is_padded) = (0, false);
+        let (last_number, is_padded, has_bags) = (0, false, u.ratio(1, 4).unwrap() && size.populated == 0);
         let mut game = Self {
             harness,
             referee,
@@ -91,6 +94,7 @@ impl Game {
             display,
             flushes,
             is_padded,
+            has_bags,
             events,
             witnesses,
         };
@@ -119,6 +123,7 @@ impl Game {
         let sender = player.filter(|player| self.mode == Mode::Plain || player.index() == STRANGER);
         match (u.int_in_range(0..=127)?, player, sender) {
             (0..12, ..) => self.toggle(u, index)?,
+            (12..30, ..) if self.has_bags => self.churn_bags(u, index)?,
             (12..48, ..) => self.set(u, index)?,
             (48..55, ..) => self.choose_audience(u, index)?,
             (55..59, Some(player), _) => self.set_sight(player.index(), index, u.arbitrary()?),
@@ -284,7 +289,8 @@ impl Game {
 
     /// A var, and the index and serial of what it is on, if that exists.
     fn pick_var(&self, u: &mut Unstructured<'_>, index: u32) -> Result<Option<(&'static Spec, Option<u32>, Serial)>> {
-        let var = u.choose(VARS)?;
+        let is_bag = self.has_bags && u.arbitrary()?;
+        let var = *u.choose(&VARS.iter().filter(|var| (var.kind == Kind::Bag) == is_bag).collect::<Vec<_>>())?;
         Ok(match var.on {
             On::Globals => Some((var, None, GLOBALS)),
             On::Player if !self.size.is_player(index) => None,
@@ -293,10 +299,14 @@ impl Game {
     }
 
     fn set(&mut self, u: &mut Unstructured<'_>, index: u32) -> Result<()> {
-        let Some((var, entity, subject)) = self.pick_var(u, index)? else { return Ok(()) };
+        self.pick_var(u, index)?.map_or(Ok(()), |picked| self.set_var(u, picked))
+    }
+
+    pub fn set_var(&mut self, u: &mut Unstructured<'_>, picked: (&'static Spec, Option<u32>, Serial)) -> Result<()> {
+        let (var, entity, subject) = picked;
         let (mut small, is_clear, is_dropped) = (u.int_in_range(0..=7)?, u.ratio(1, 5)?, u.arbitrary::<bool>()?);
-        let is_strangers_own =
-            var.rule == Rule::Owner && (index == STRANGER || (var.on == On::Entity && may_be_strangers(subject)));
+        let is_strangers_own = var.rule == Rule::Owner
+            && (entity == Some(STRANGER) || (var.on == On::Entity && may_be_strangers(subject)));
         if self.mode == (Mode::Stranger { tampers: true }) && var.is_secret() && !is_strangers_own {
             if is_dropped {
                 self.last_number += u32::from(var.kind == Kind::Event);
@@ -319,6 +329,13 @@ impl Game {
                 }
                 (if self.is_left_out(target) { Value::Nil } else { to.into() }, Some(target))
             }
+            Kind::Bag
+                if is_dropped && !self.is_left_out(subject) && self.edit_bag(entity, var, subject * 8 + small) =>
+            {
+                self.referee.model.set(subject, var.name, Some(subject * 8 + small));
+                return Ok(());
+            }
+            Kind::Bag => (bag(var.name, subject * 8 + small), Some(subject * 8 + small)),
             Kind::Text => {
                 (format!("{:1$}", subject * 8 + small, 12 * small as usize).into(), Some(subject * 8 + small))
             }

@@ -1,5 +1,6 @@
 //! Random games against a plain model. `CITYRP_SEEDS` says how many, and `CITYRP_FIRST_SEED` from which.
 
+mod bags;
 mod calls;
 mod checks;
 mod display;

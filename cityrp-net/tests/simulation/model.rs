@@ -35,6 +35,8 @@ pub enum Rule {
 pub enum Kind {
     Number,
     Text,
+    /// A list, or a map if its name says so.
+    Bag,
     EntityLink,
     PlayerLink,
     Claimed,
@@ -85,6 +87,14 @@ pub const VARS: &[Spec] = &[
     spec("e.points", On::Entity, Rule::Everyone, Kind::Pointing),
     spec("e.fuel", On::Entity, Rule::Owner, Kind::Predicted),
     spec("e.paint.slow", On::Entity, Rule::InRange, Kind::Claimed),
+    spec("g.map", On::Globals, Rule::Everyone, Kind::Bag),
+    spec("e.bag", On::Entity, Rule::Everyone, Kind::Bag),
+    spec("e.bag.seen", On::Entity, Rule::InRange, Kind::Bag),
+    spec("e.map.omit", On::Entity, Rule::Omit, Kind::Bag),
+    spec("e.map.secret", On::Entity, Rule::Filter, Kind::Bag),
+    spec("e.bag.police.slow", On::Entity, Rule::Police, Kind::Bag),
+    spec("e.bag.fickle", On::Entity, Rule::Fickle, Kind::Bag),
+    spec("e.bag.own", On::Entity, Rule::Owner, Kind::Bag),
     spec("p.rank", On::Player, Rule::Everyone, Kind::Number),
     spec("p.target.slow", On::Player, Rule::Everyone, Kind::ClaimedLink),
     spec("p.money", On::Player, Rule::Owner, Kind::Predicted),

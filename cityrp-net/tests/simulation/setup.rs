@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use arbitrary::{Result, Unstructured};
 use cityrp_net::*;
 
+use super::bags;
 use super::model::{GLOBALS, Kind, Model, On, Rule, Serial, Spec, VARS};
 
 /// Close to the wrap of the 10-bit UserIDs.
@@ -59,7 +60,11 @@ pub fn spec_of(var: &Var) -> Option<&'static Spec> {
 
 /// The number in a value that is not a link.
 pub fn number(value: &Value) -> Option<u32> {
-    value.as_int().map(|number| number as u32).or_else(|| value.as_str()?.trim().parse().ok())
+    value
+        .as_int()
+        .map(|number| number as u32)
+        .or_else(|| value.as_str()?.trim().parse().ok())
+        .or_else(|| bags::number(value))
 }
 
 pub fn class_of(serial: Serial) -> &'static str {
@@ -108,6 +113,7 @@ pub fn registry(size: Size, is_external: bool, is_padded: bool, fickle_is_secret
         let var = match spec.kind {
             Kind::Number => var.uinteger(if is_padded && spec.name == "e.seen" { 24 } else { 20 }),
             Kind::Text => var.bounded_string(100),
+            Kind::Bag => var.codec(bags::codec(spec.name)),
             Kind::EntityLink => var.entity_ref(),
             Kind::PlayerLink => var.player_ref(),
             Kind::Claimed => var.uinteger(20).client_owned(),

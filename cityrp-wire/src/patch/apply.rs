@@ -73,7 +73,7 @@ impl<'c> Rewrite<'_, 'c> {
                 open.count = open.count.saturating_sub(count);
                 open.cursor.pass(count, &mut this.old)
             }),
-            Step::Insert { key, item } => {
+            Step::Insert { key, item, .. } => {
                 self.needs_check |= key.remaining() != 0;
                 self.open.last_mut().into_iter().for_each(|open| open.count += 1);
                 self.replace(&[key, item], |_| Ok(()))

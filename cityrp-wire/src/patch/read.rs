@@ -33,6 +33,7 @@ pub enum Step<'c, 'm> {
     Remove(usize),
     /// In a list or an array the key has no bits.
     Insert {
+        sequence: Sequence<'c>,
         key: BitReader<'m>,
         item: BitReader<'m>,
     },
@@ -155,6 +156,6 @@ impl<'c, 'm> Reading<'_, 'c, 'm, '_> {
             return Err(start.error(Fault::BadKey));
         }
         let item = self.value("new value", sequence.of)?;
-        self.step(Step::Insert { key, item }, start.position())
+        self.step(Step::Insert { sequence, key, item }, start.position())
     }
 }
