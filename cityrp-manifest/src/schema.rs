@@ -45,9 +45,18 @@ impl Schema {
         };
         let sent: Vec<_> = vars.iter().filter(|var| var.id().is_some()).map(var_format).collect();
         let (id_bits, external) = (Format::id_bits_for(sent.len()), lifecycle == Lifecycle::External);
+        let has_motion = vars.iter().any(|var| var.smooth().is_some() && var.rides_datagrams());
         let input = vars.iter().filter(|var| var.is_input()).find_map(Var::id);
-        let format =
-            Format { layout, external, id_bits, class_count: classes.len(), vars: sent, input, ..Format::default() };
+        let format = Format {
+            layout,
+            external,
+            id_bits,
+            class_count: classes.len(),
+            vars: sent,
+            input,
+            has_motion,
+            ..Format::default()
+        };
         (slots.len() == vars.len()).then_some(Self {
             vars,
             classes,
@@ -124,6 +133,7 @@ impl Schema {
         let only_if = |is_needed, feature| if is_needed { feature } else { Features::NONE };
         only_if(self.vars.iter().any(needs_calls), Features::CALLS)
             | only_if(self.vars.iter().any(needs_ticks), Features::TICKS)
+            | only_if(self.vars.iter().any(|var| var.is_unreliable() || var.is_input()), Features::DATAGRAMS)
     }
 
     #[doc(hidden)]

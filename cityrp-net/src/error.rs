@@ -56,6 +56,8 @@ pub enum VarErrorKind {
     NoCalls,
     /// The request or command is over: it was answered already, or its client or its world has gone.
     Ended,
+    /// An input needs the feature `ticks`, and a connection whose manifest has arrived.
+    NoTicks,
     /// The list is not so long, or the map has no such key.
     NoSuchElement,
 }
@@ -183,6 +185,27 @@ pub enum PeerError {
     /// The connection had already ended, or the player has left.
     #[error("the connection is closed")]
     Closed,
+}
+
+/// Why a datagram was dropped. It has changed nothing, and the connection goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DatagramError {
+    /// It breaks the format.
+    #[error("bad datagram: {0}")]
+    Malformed(DecodeError),
+    /// It is of another connection or manifest, or this connection has no lane.
+    #[error("the datagram is not of this connection's lane")]
+    Foreign,
+    /// One of a later flush has been applied.
+    #[error("the datagram has been overtaken")]
+    Stale,
+    /// It has been applied already.
+    #[error("the datagram is a duplicate")]
+    Duplicate,
+    /// It acknowledges what was never sent, or builds on what was never acknowledged.
+    #[error("the datagram speaks of something that was never sent")]
+    NeverSent,
 }
 
 impl PeerError {

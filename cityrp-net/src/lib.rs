@@ -46,6 +46,7 @@ mod handle;
 #[cfg(feature = "harness")]
 pub mod harness;
 mod netvars;
+mod place_map;
 mod places;
 mod queue;
 mod sample;
@@ -71,14 +72,14 @@ pub use cityrp_wire::{
 pub use client::{Answer, Call, CallError, Client, ClientConfig, ClientEvent, Continuity};
 pub use collection::{Collection, List};
 pub use elements::ElementChange;
-pub use error::{LifecycleError, PeerError, SpawnError, VarError, VarErrorKind};
+pub use error::{DatagramError, LifecycleError, PeerError, SpawnError, VarError, VarErrorKind};
 pub use event::{Change, Notice};
 pub use goodbye::{Goodbye, GoodbyeReason};
 pub use handle::{Entity, Globals, Me, Player, Target};
 pub use netvars::{NetVars, Outcome, Setter};
 pub use server::{
-    ConnectionInfo, DebounceWindow, DroppedValue, Editor, Host, Query, ReloadError, Saving, Server, ServerConfig,
-    ServerEvent, Verdict, Viewpoint,
+    ConnectionInfo, DebounceWindow, DroppedValue, Editor, Host, Input, Query, RealTimeInfo, ReloadError, Saving,
+    Server, ServerConfig, ServerEvent, Verdict, Viewpoint,
 };
 pub use world::World;
 

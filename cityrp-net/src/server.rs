@@ -1,5 +1,6 @@
 //! The side that owns the vars. This file only hands each call to the parts; `docs/architecture.md` describes those.
 
+mod acks;
 mod config;
 mod dump;
 mod editor;
@@ -34,7 +35,7 @@ pub use self::host::{Host, Query, Verdict};
 use self::inbound::{Inbound, judge_claims};
 pub use self::interest::Viewpoint;
 use self::interest::{HEARING, Interest, SIGHT, Senses};
-pub use self::peer::ConnectionInfo;
+pub use self::peer::{ConnectionInfo, Input, RealTimeInfo};
 use self::peer::{Ending, Peer, Peers, Ticket};
 use self::persist::Bindings;
 pub use self::persist::Saving;
@@ -46,8 +47,8 @@ use crate::handle::Locator;
 use crate::marker::{IsClientWritable, IsEmitted, IsRequest, IsStored, OnEntity, Unchecked};
 use crate::world::Writer;
 use crate::{
-    Collection, Entity, Goodbye, LifecycleError, NetVars, Notice, Outcome, PeerError, Player, Schema, Session,
-    SpawnError, Target, Tick, VarError, VarErrorKind, VarKey, World,
+    Collection, DatagramError, Entity, Goodbye, LifecycleError, NetVars, Notice, Outcome, PeerError, Player, Schema,
+    Session, SpawnError, Target, Tick, VarError, VarErrorKind, VarKey, World,
 };
 
 /// Holds the vars, and works out what each client is owed. It derefs to a [`World`] for reading.
@@ -92,7 +93,7 @@ impl Server {
     /// A server with no entities.
     pub fn with_config(schema: Schema, config: ServerConfig) -> Self {
         let scratch = BitWriter::growing().with_layout(schema.layout());
-        let state = State::new(schema, config.session, config.event_queue_bytes);
+        let state = State::new(schema, config.session, config.event_queue_bytes, config.first_count);
         let (interest, sender) = (Interest::new(state.world()), Sender::new(state.world(), &config));
         Self {
             config,
@@ -178,7 +179,8 @@ impl Server {
     pub fn next_wakeup(&self) -> Option<Duration> {
         let is_waiting = |peer: &Peer| peer.is_waiting_for_flush(&self.state, &self.config);
         let has_work = self.interest.has_news() || self.peers.iter().any(is_waiting);
-        if has_work { Some(self.state.now()) } else { self.state.next_due() }
+        let movement = self.peers.iter().filter_map(|peer| peer.next_movement(self.state.now(), &self.config));
+        if has_work { Some(self.state.now()) } else { movement.chain(self.state.next_due()).min() }
     }
 
     /// The last flush: its number and its time.
@@ -195,6 +197,53 @@ impl Server {
     fn inbound(&mut self) -> (Inbound<'_>, &mut Peers) {
         let Self { config, state, interest, peers, sender, scratch, .. } = self;
         (Inbound { state, interest, edition: sender.edition(), config, scratch }, peers)
+    }
+}
+
+/// Movement. `docs/movement.md` is the guide.
+impl Server {
+    /// Takes one datagram from a player's client. `now` is on the clock that [`flush`](Self::flush) is given.
+    ///
+    /// One that is refused changes nothing, and is counted. The connection goes on, so the error is only for a log.
+    pub fn receive_datagram(&mut self, player: Player, datagram: &[u8], now: Duration) -> Result<(), DatagramError> {
+        let peer = self.peers.get_mut(player).map_err(|_| DatagramError::Foreign)?;
+        acks::receive_datagram(peer, (self.state.world(), &mut self.scratch), datagram, now)
+            .inspect_err(|_| peer.real_time_mut().count_dropped())
+    }
+
+    /// The next datagram for a player's client. Send it at once, or not at all.
+    pub fn poll_datagram(&mut self, player: Player) -> Option<Bytes> {
+        self.peers.get_mut(player).ok()?.poll_datagram()
+    }
+
+    /// Every queued datagram, with the player that it is for.
+    pub fn drain_datagrams(&mut self) -> impl Iterator<Item = (Player, Bytes)> {
+        self.peers.iter_mut().flat_map(|peer| core::iter::from_fn(|| Some((peer.player(), peer.poll_datagram()?))))
+    }
+
+    /// A player's next input, if its time has come. Take all that there are in each tick, and apply them before the flush.
+    ///
+    /// A client earns one with each flush, or at [a set rate](ServerConfig::inputs_per_second), and can save up 64.
+    pub fn poll_input(&mut self, player: Player) -> Option<Input> {
+        self.peers.get_mut(player).ok()?.poll_input()
+    }
+
+    /// Says that an entity's smooth vars jump in this tick, so that no client blends them across it.
+    pub fn teleport(&mut self, entity: impl Into<Entity>) -> Result<(), LifecycleError> {
+        let entity = entity.into();
+        self.check_live([entity]).map(|()| self.state.teleport(entity.place()))
+    }
+
+    /// Sets a player's budget. Datagrams keep within it, and leave up to half of it to reliable messages, which it does
+    /// not limit. While it is short, entities take turns by their priority.
+    pub fn set_bytes_per_second(&mut self, player: Player, bytes_per_second: usize) -> Result<(), LifecycleError> {
+        self.peers.get_mut(player).map(|peer| peer.real_time_mut().set_budget(bytes_per_second))
+    }
+
+    /// For a transport whose datagrams are smaller than [`ServerConfig::datagram_bytes`]. It counts from the player's next
+    /// manifest, so call it before the client's first message is received.
+    pub fn set_datagram_bytes(&mut self, player: Player, bytes: usize) -> Result<(), LifecycleError> {
+        self.peers.get_mut(player).map(|peer| peer.real_time_mut().set_datagram_bytes(bytes))
     }
 }
 
@@ -449,6 +498,9 @@ impl Server {
         let last = self.state.set_owner(entity, owner)?;
         last.filter(|_| last != owner).into_iter().for_each(|last| self.interest.set_owned(last, entity, false));
         owner.filter(|_| last != owner).into_iter().for_each(|owner| self.interest.set_owned(owner, entity, true));
+        if let Some(peer) = owner.filter(|_| last != owner).and_then(|owner| self.peers.get_mut(owner).ok()) {
+            peer.take_ownership(entity.place(), self.state.world().schema());
+        }
         Ok(())
     }
 

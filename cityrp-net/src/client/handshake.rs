@@ -54,6 +54,12 @@ impl Client {
         self.tidy();
         self.calls.take_manifest(false);
         self.phase = Phase::Announced;
+        self.close_lane();
+        self.announce_self();
+    }
+
+    pub(super) fn announce_self(&mut self) {
+        self.offered = self.datagrams.offer(self.config.features.unwrap_or_else(|| self.local.needed_features()));
         self.send_sync(0);
     }
 
@@ -62,7 +68,7 @@ impl Client {
         self.config.credentials = Credentials::new(credentials.as_ref());
     }
 
-    pub(super) fn send_sync(&mut self, manifest: u16) {
+    fn send_sync(&mut self, manifest: u16) {
         let sync = frame::Sync { version: VERSION, features: self.offered.bits(), manifest };
         match self.config.credentials.present(sync) {
             Ok(message) => self.outbox.push(message),
@@ -98,6 +104,7 @@ impl Client {
             self.lose_calls();
         }
         self.calls.take_manifest(is_reload);
+        self.close_lane();
         let (before, mut covers) = (self.snapshot(), self.lift_covers());
         if !is_reload {
             let is_same_world = matches!(continuity, Continuity::First | Continuity::SameWorld);

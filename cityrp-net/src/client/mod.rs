@@ -5,8 +5,11 @@ mod apply;
 mod calls;
 mod config;
 mod covers;
+mod datagrams;
 mod external;
 mod handshake;
+mod inputs;
+mod lane;
 mod open_calls;
 mod outbox;
 mod patches;
@@ -27,7 +30,9 @@ use cityrp_wire::{BitWriter, Bytes};
 pub use self::answer::{Answer, Call, CallError};
 pub use self::config::ClientConfig;
 use self::covers::Covers;
+use self::datagrams::Datagrams;
 pub use self::handshake::Continuity;
+use self::inputs::Inputs;
 use self::open_calls::OpenCalls;
 use self::outbox::Outbox;
 use self::pending::Pending;
@@ -55,6 +60,7 @@ pub struct Client {
     config: ClientConfig,
     /// This program's own declarations, which each manifest is bound to.
     local: Schema,
+    /// In the last announcement.
     offered: Features,
     world: World,
     /// Places with cleared cells.
@@ -70,6 +76,8 @@ pub struct Client {
     stamps: StampClock,
     last_tick: Option<Tick>,
     smoothing: Option<Box<Smoothing>>,
+    datagrams: Datagrams,
+    inputs: Inputs,
     manifest_bytes: Vec<u8>,
     covers: Covers,
     calls: OpenCalls,
@@ -105,7 +113,7 @@ impl Client {
     pub fn with_config(local: Schema, config: ClientConfig) -> Self {
         let mut client = Self {
             world: World::new(local.clone(), Session::default(), 2),
-            offered: config.features.unwrap_or_else(|| local.needed_features()),
+            offered: Features::NONE,
             untidy: Vec::new(),
             streamed_users: None,
             phase: Phase::Announced,
@@ -115,6 +123,8 @@ impl Client {
             stamps: StampClock::default(),
             last_tick: None,
             smoothing: None,
+            datagrams: Datagrams::default(),
+            inputs: Inputs::default(),
             manifest_bytes: Vec::new(),
             covers: Covers::default(),
             calls: OpenCalls::default(),
@@ -131,7 +141,7 @@ impl Client {
             config,
         };
         client.world.set_me(Place::GLOBALS);
-        client.send_sync(0);
+        client.announce_self();
         client
     }
 
@@ -153,7 +163,9 @@ impl Client {
         let needs_manifest = || {
             matches!(
                 Kind::of(message),
-                Some(Kind::Update | Kind::Resync | Kind::Batch | Kind::Settled | Kind::Answer | Kind::Patch)
+                Some(
+                    Kind::Update | Kind::Resync | Kind::Batch | Kind::Settled | Kind::Answer | Kind::Live | Kind::Patch
+                )
             )
         };
         match self.phase {
@@ -163,7 +175,10 @@ impl Client {
             _ => {}
         }
         let read = ToClient::read(self.world.schema().format(), message, items, None);
-        match read.map_err(|error| PeerError::malformed(error, self.world.schema()))? {
+        let read = read.map_err(|error| PeerError::malformed(error, self.world.schema()))?;
+        self.record_message(items);
+        match read {
+            ToClient::Live(live) => self.take_live(live),
             ToClient::Manifest { last, part } => self.take_manifest_part(part, last)?,
             ToClient::Settled(settled) => self.settle(settled),
             ToClient::Answer(answer) => self.take_answer(answer, message),
@@ -199,6 +214,8 @@ impl Client {
             self.send_claims();
             let indexes: Vec<u32> = core::mem::take(&mut self.requests).into_iter().collect();
             frame::resync_requests(self.world.schema().format(), &indexes, |message| self.outbox.push(message));
+            self.send_inputs();
+            self.send_ack();
         }
     }
 
@@ -209,9 +226,11 @@ impl Client {
 
     /// The same, but for the timeouts of calls, which only the server's game can prevent.
     pub(crate) fn next_work(&self) -> Option<Duration> {
-        let requests = (self.is_ready() && !self.requests.is_empty()).then_some(self.now);
+        let requests =
+            (self.is_ready() && (!self.requests.is_empty() || self.datagrams.is_ack_due())).then_some(self.now);
+        let inputs = self.inputs.next_due(self.now, self.datagrams.has_lane()).filter(|_| self.is_ready());
         let covers = self.covers.next_due(self.now, self.is_ready());
-        [requests, covers, self.pending.next_due(self.now)].into_iter().flatten().min()
+        [requests, inputs, covers, self.pending.next_due(self.now)].into_iter().flatten().min()
     }
 
     /// The next message for the server.
@@ -242,6 +261,7 @@ impl Client {
 
     fn end(&mut self, goodbye: Goodbye) {
         self.phase = Phase::Closed;
+        self.close_lane();
         self.drop_held_commands();
         self.lose_calls();
         self.tidy();

@@ -206,6 +206,17 @@ impl Harness {
         self.step(elapsed, &mut |_, server, now| server.flush(now, host))
     }
 
+    /// Moves the clock on between two ticks of the server, as a client's frame does. Only the clients flush.
+    pub fn frame(&mut self, elapsed: Duration) -> Result<(), OpError> {
+        self.now = self.now.saturating_add(elapsed);
+        self.seats.retain(|_, seat| self.server.contains(seat.player));
+        for seat in self.seats.values_mut() {
+            seat.client.flush(self.now);
+            seat.exchange(&mut self.server, self.now)?;
+        }
+        Ok(())
+    }
+
     /// Ticks until nothing is queued, in flight or waiting for a timer, but for what a stalled client holds up and
     /// calls that the game has yet to answer.
     pub fn settle(&mut self) -> Result<(), OpError> {
@@ -238,12 +249,7 @@ impl Harness {
         elapsed: Duration,
         flush: &mut dyn FnMut(&mut Script, &mut Server, Duration),
     ) -> Result<(), OpError> {
-        self.now = self.now.saturating_add(elapsed);
-        self.seats.retain(|_, seat| self.server.contains(seat.player));
-        for seat in self.seats.values_mut() {
-            seat.client.flush(self.now);
-            seat.exchange(&mut self.server, self.now)?;
-        }
+        self.frame(elapsed)?;
         flush(&mut self.script, &mut self.server, self.now);
         for seat in self.seats.values_mut() {
             seat.send_snapshot(&self.server, self.now);

@@ -6,7 +6,7 @@ use core::time::Duration;
 
 use super::OpError;
 use super::link::{Link, Path, Pipe};
-use crate::{Bytes, Client, Entity, Goodbye, GoodbyeReason, Lifecycle, PeerError, Player, Server};
+use crate::{Bytes, Client, DatagramError, Entity, Goodbye, GoodbyeReason, Lifecycle, PeerError, Player, Server};
 
 /// What an engine tells a client under the external lifecycle.
 #[derive(Debug)]
@@ -31,13 +31,22 @@ pub(super) struct Seat {
     snapshotted: BTreeSet<Entity>,
 }
 
+/// The network makes datagrams late and repeats them, but it spoils none.
+fn excuse(result: Result<(), DatagramError>) -> Result<(), PeerError> {
+    match result {
+        Err(DatagramError::Malformed(error)) => Err(PeerError::Malformed { error, var: None }),
+        _ => Ok(()),
+    }
+}
+
 impl Seat {
     pub(super) fn new(
         player: Player,
-        client: Client,
+        mut client: Client,
         (link, snapshot_latency): (Link, Duration),
         record: bool,
     ) -> Self {
+        client.set_has_datagrams(true);
         Self {
             player,
             client,
@@ -100,11 +109,22 @@ impl Seat {
             while let Some(message) = self.client.poll_message() {
                 self.to_server.send_reliable(now, message);
             }
+            while let Some(datagram) = self.client.poll_datagram() {
+                self.to_server.send_datagram(now, datagram);
+            }
             while let Some(message) = self.to_server.take_reliable(now) {
                 match server.receive(self.player, &message) {
                     // It crossed the Goodbye.
                     Ok(()) | Err(PeerError::Closed) => {}
                     Err(error) => return Err(error.into()),
+                }
+            }
+            while let Some(datagram) = self.to_server.take_datagram(now) {
+                excuse(server.receive_datagram(self.player, &datagram, now))?;
+            }
+            while let Some(datagram) = server.poll_datagram(self.player) {
+                if !self.is_stalled {
+                    self.to_client.send_datagram(now, datagram);
                 }
             }
             while let Some(message) = (!self.is_stalled).then(|| server.poll_message(self.player)).flatten() {
@@ -120,6 +140,9 @@ impl Seat {
                     return Err(PeerError::Flood.into());
                 }
                 moved = true;
+            }
+            while let Some(datagram) = (!self.is_stalled).then(|| self.to_client.take_datagram(now)).flatten() {
+                excuse(self.client.receive_datagram(&datagram, now))?;
             }
             if !moved {
                 return Ok(());

@@ -18,6 +18,10 @@ pub struct ServerConfig {
     pub(super) inbound_messages_per_second: u32,
     pub(super) inbound_bytes_per_second: u32,
     pub(super) event_queue_bytes: usize,
+    pub(super) bytes_per_second: usize,
+    pub(super) datagram_bytes: usize,
+    pub(super) inputs_per_second: Option<u32>,
+    pub(super) first_count: u64,
 }
 
 impl Default for ServerConfig {
@@ -34,11 +38,31 @@ impl Default for ServerConfig {
             inbound_messages_per_second: 2000,
             inbound_bytes_per_second: 256 << 10,
             event_queue_bytes: 32 << 20,
+            bytes_per_second: 256 << 10,
+            datagram_bytes: 1200,
+            inputs_per_second: None,
+            first_count: 0,
         }
     }
 }
 
 impl ServerConfig {
+    pub(super) const LEAST_BYTES_PER_SECOND: usize = 256;
+    pub(super) const LEAST_DATAGRAM_BYTES: usize = 256;
+
+    /// How many inputs a client makes in a second. By default it is one for each flush of the server.
+    #[must_use]
+    pub fn inputs_per_second(self, inputs_per_second: u32) -> Self {
+        Self { inputs_per_second: Some(inputs_per_second), ..self }
+    }
+
+    /// Where the numbers of flushes and datagrams start, for tests of servers that have run for long.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn first_count(self, first_count: u64) -> Self {
+        Self { first_count: first_count.min(1 << 62), ..self }
+    }
+
     crate::setters! {
         /// The session of the first world. With the default, all zeros, clients cannot tell that the server restarted.
         session: Session,
@@ -63,5 +87,9 @@ impl ServerConfig {
         inbound_bytes_per_second: u32,
         /// How much memory unpolled events may take, 32 MiB by default. Past that the oldest are dropped and counted.
         event_queue_bytes: usize,
+        /// Each client's [budget](crate::Server::set_bytes_per_second) at first: 256 KiB by default, and at least 256.
+        bytes_per_second: usize,
+        /// The most bytes of a datagram: 1,200 by default, and from 256 to 65,535.
+        datagram_bytes: usize,
     }
 }

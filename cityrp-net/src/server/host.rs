@@ -31,6 +31,13 @@ pub trait Host {
     fn judge(&mut self, _claim: &Query<'_>) -> Verdict {
         Verdict::Accept
     }
+
+    /// Scales how fast an entity's unreliable changes become urgent for the player. By default it is 1.
+    ///
+    /// It is asked only while the player's budget is short, about the changed var that has the highest priority.
+    fn priority(&mut self, _query: &Query<'_>) -> f32 {
+        1.0
+    }
 }
 
 impl Host for () {}
@@ -67,6 +74,10 @@ impl<H: Host + ?Sized> Host for Lent<'_, H> {
 
     fn judge(&mut self, claim: &Query<'_>) -> Verdict {
         self.0.judge(claim)
+    }
+
+    fn priority(&mut self, query: &Query<'_>) -> f32 {
+        self.0.priority(query)
     }
 }
 

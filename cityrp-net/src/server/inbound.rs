@@ -6,6 +6,7 @@ use core::time::Duration;
 
 use cityrp_wire::frame::{Call, Kind, Place, Span, ToServer};
 
+use super::acks::take_inputs;
 use super::config::ServerConfig;
 use super::events::ServerEvent;
 use super::host::{About, Host, Query, Verdict};
@@ -84,6 +85,7 @@ impl Inbound<'_> {
     #[inline(always)]
     pub(super) fn catch_up(&mut self, peer: &mut Peer, elapsed: Duration) {
         peer.age_removals(self.state.now() - elapsed, self.state.now(), self.config);
+        peer.pass_time(elapsed, self.config);
         if !peer.budget().is_idle(elapsed) {
             match peer.budget_mut().refill(elapsed) {
                 Ok(()) => self.take_held(peer),
@@ -115,7 +117,9 @@ impl Inbound<'_> {
     fn take(&mut self, peer: &mut Peer, message: &[u8], knows_the_time: bool) -> Result<Taken, PeerError> {
         // Its messages are under the manifest that it last echoed, which may not be the latest. That is no fault.
         let dialect = peer.handshake().dialect().filter(|dialect| dialect.session == self.edition.session).cloned();
-        if dialect.is_none() && matches!(Kind::of(message), Some(Kind::ClientSet | Kind::ResyncRequest | Kind::Call)) {
+        if dialect.is_none()
+            && matches!(Kind::of(message), Some(Kind::ClientSet | Kind::ResyncRequest | Kind::Call | Kind::Live))
+        {
             return Ok(Taken::Done);
         }
         let schema = &dialect.as_ref().unwrap_or(self.edition).schema;
@@ -143,6 +147,11 @@ impl Inbound<'_> {
                 let write = Write::read(schema, message, (id, value), Ticket::Call(number));
                 self.take_write(peer, &Write { target, removals: Some(removals), ..write });
             }
+            ToServer::Inputs(inputs) if peer.handshake().is_confirmed() => {
+                take_inputs(peer, (self.state.world(), self.scratch), message, &inputs);
+            }
+            // The client gives them up when it gets the new manifest.
+            ToServer::Inputs(_) => {}
             ToServer::Goodbye(goodbye) => {
                 peer.close();
                 self.state.report(ServerEvent::Closed(peer.player(), Goodbye::received(goodbye)));

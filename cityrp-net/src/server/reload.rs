@@ -63,6 +63,8 @@ pub(super) fn reload(
         loses_requests || remap.pairs().any(|(old, new)| new.map_or(old.id().is_some(), |new| alters_copies(old, new)));
     for peer in peers.iter_mut() {
         peer.view_mut().remap(&remap, interest);
+        // The history has started afresh, and cannot tell what these lack.
+        peer.lane().map(|lane| lane.outstanding(true)).into_iter().flatten().for_each(|word| peer.send_reliably(word));
         if is_new_manifest {
             peer.outdate();
         }

@@ -264,7 +264,7 @@ pub(super) fn read_rare(format: &Format, fields: &mut Fields<'_, '_>, items: &mu
 }
 
 #[inline(always)]
-fn read_places<'a, 'n>(
+pub(super) fn read_places<'a, 'n>(
     format: &Format,
     fields: &mut Fields<'a, 'n>,
     name: &'static str,

@@ -25,14 +25,20 @@ impl Features {
     /// `unreliable` vars and inputs travel by datagram. It needs `ticks`, and a transport that has datagrams.
     pub const DATAGRAMS: Self = Self(16);
     /// All that this release knows. A later one may know more.
-    pub const ALL: Self = Self(3);
+    pub const ALL: Self = Self(19);
 
-    const NAMED: &[(&str, Self)] = &[("ticks", Self::TICKS), ("calls", Self::CALLS)];
+    const NAMED: &[(&str, Self)] = &[("ticks", Self::TICKS), ("calls", Self::CALLS), ("datagrams", Self::DATAGRAMS)];
 
     /// Whether it has all of `other`.
     #[inline]
     pub const fn contains(self, other: Self) -> bool {
         self.0 & other.0 == other.0
+    }
+
+    /// Those of its features that are not in `other`.
+    #[must_use]
+    pub const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 
     /// Those among the bits of a Sync or a manifest that this release knows.

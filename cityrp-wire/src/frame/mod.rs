@@ -8,10 +8,12 @@ mod codec;
 pub mod compact;
 mod control;
 pub mod credentials;
+pub mod datagram;
 mod features;
 mod fields;
 mod out;
 mod patches;
+mod real_time;
 mod resync;
 mod stamp;
 
@@ -26,6 +28,7 @@ pub use fields::{Fields, Note};
 pub(crate) use out::golomb_field;
 pub use out::{Message, Out};
 pub use patches::{VarPatch, write_patches};
+pub use real_time::{INPUT_HEAD_BITS, InputFrame, Live, MOST_INPUTS, inputs_message};
 pub use resync::{GroupMode, ResyncWriter, update};
 pub use stamp::{MOST_STAMP_BYTES, Stamp, StampClock, Tick};
 
@@ -50,15 +53,16 @@ pub enum Kind {
     Goodbye,
     Call,
     Answer,
-    Patch = 13,
+    Live,
+    Patch,
     Packed,
 }
 
 impl Kind {
     const BITS: u32 = 4;
-    const ALL: [Self; 11] = {
+    const ALL: [Self; 12] = {
         use Kind::*;
-        [Sync, Manifest, Update, Resync, ResyncRequest, ClientSet, Batch, Settled, Goodbye, Call, Answer]
+        [Sync, Manifest, Update, Resync, ResyncRequest, ClientSet, Batch, Settled, Goodbye, Call, Answer, Live]
     };
 
     /// The kind of a message, whichever way it goes, without reading the rest.
@@ -163,6 +167,8 @@ pub struct Format {
     pub vars: Vec<VarFormat>,
     /// The id of the var that is the input.
     pub input: Option<u16>,
+    /// Whether any var is smooth and goes by datagram.
+    pub has_motion: bool,
 }
 
 impl Format {
@@ -241,6 +247,7 @@ pub enum ToClient<'a> {
     Codebook,
     Settled(Settled),
     Answer(Answer<Span>),
+    Live(Live),
     Goodbye(Goodbye),
 }
 
@@ -252,6 +259,7 @@ pub enum ToServer {
     ResyncRequest(Vec<u32>),
     ClientSet { sequence: u16, id: u16, value: Option<Span> },
     Call(Call<Span>),
+    Inputs(Vec<InputFrame<Span>>),
     Goodbye(Goodbye),
 }
 
@@ -304,6 +312,8 @@ impl<'a> ToClient<'a> {
                 Kind::Packed => return None,
                 Kind::Answer if !format.features.contains(Features::CALLS) => return None,
                 Kind::Answer => Answer::read(format, fields).map(Self::Answer),
+                Kind::Live if !format.features.contains(Features::TICKS) => return None,
+                Kind::Live => Live::read(format, fields).map(Self::Live),
                 Kind::Update => resync::read_update(format, fields, items),
                 Kind::Resync => resync::read_resync(format, fields, items),
                 Kind::Batch => batch::read(format, fields, items),
@@ -335,6 +345,9 @@ impl ToServer {
             Kind::ClientSet => Some(control::read_client_set(format, fields)),
             Kind::Goodbye => Some(Goodbye::read(fields).map(Self::Goodbye)),
             Kind::Call => features.contains(Features::CALLS).then(|| Call::read(format, fields).map(Self::Call)),
+            Kind::Live => {
+                features.contains(Features::TICKS).then(|| real_time::read_inputs(format, fields).map(Self::Inputs))
+            }
             Kind::Manifest | Kind::Update | Kind::Resync | Kind::Batch | Kind::Settled | Kind::Answer => None,
             Kind::Patch | Kind::Packed => None,
         })

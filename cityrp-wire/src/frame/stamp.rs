@@ -87,9 +87,13 @@ impl Stamp {
         out.clear();
         out.bits(message.as_bit_str());
         out.flag(true);
+        self.write(out);
+        out.to_message()
+    }
+
+    pub(super) fn write(self, out: &mut Out) {
         out.number(self.skipped);
         out.number(self.lateness);
-        out.to_message()
     }
 
     /// The stamp at a span of a message that has been checked.
@@ -98,7 +102,7 @@ impl Stamp {
         fields.reader.skip(span.start as usize).and_then(|()| Self::read(&mut fields)).ok()
     }
 
-    fn read(fields: &mut Fields<'_, '_>) -> Result<Self, DecodeError> {
+    pub(super) fn read(fields: &mut Fields<'_, '_>) -> Result<Self, DecodeError> {
         Ok(Self { skipped: fields.number("flushes skipped")?, lateness: fields.number("lateness")? })
     }
 }

@@ -1,6 +1,7 @@
 //! Turning plans into messages. What several clients are owed is encoded once, and a shared message is a cache hit.
 
 mod batches;
+mod entries;
 mod manifests;
 mod patches;
 mod pen;
@@ -11,6 +12,7 @@ use cityrp_wire::frame::{self, Creation, GroupMode, MOST_STAMP_BYTES, Message, R
 use cityrp_wire::{BitStr, limits};
 
 use self::batches::{Batches, Entries};
+pub(super) use self::entries::{DatagramEntries, Made, Wanted};
 pub(super) use self::manifests::Manifests;
 use self::patches::PatchMessages;
 pub(super) use self::pen::Entities;
@@ -209,6 +211,11 @@ impl Encoding<'_> {
                 result
             }
         }
+    }
+
+    /// Counts values that went by datagram.
+    pub(super) fn count_bits(&mut self, slot: u16, bits: u64) {
+        self.encoder.value_bits_sent[usize::from(slot)] += bits;
     }
 
     pub(super) fn finish(self) {

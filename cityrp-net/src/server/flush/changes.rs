@@ -26,6 +26,9 @@ impl Round<'_> {
                 });
             }
             peer.view_mut().record_revocations(revoked);
+            let world = self.access.state().world();
+            let riding = revoked.iter().filter(|&&(slot, _)| world.var(slot).rides_datagrams());
+            riding.for_each(|&(_, word)| peer.record_rewrite(word, false));
         }
         if !entities.removals.is_empty() {
             peer.record_removals(entities.removals.as_slice().into());
@@ -74,6 +77,7 @@ impl Round<'_> {
             let created = word.and(!peer.view().known().bits(word.at));
             created.add_to(&mut entities.creations);
             peer.view_mut().record_creations(created);
+            peer.record_rewrite(*word, true);
         }
         self.plan_edits(peer);
     }

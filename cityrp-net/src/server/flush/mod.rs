@@ -2,14 +2,17 @@
 
 mod answers;
 mod changes;
+mod datagrams;
 mod events;
+mod moves;
+mod packing;
 mod resyncs;
 mod round;
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use self::round::{Pace, Plan, Round};
+use self::round::{Freight, Pace, Plan, Round};
 use super::config::ServerConfig;
 use super::encode::{Encoder, Manifests};
 use super::events::ServerEvent;
@@ -33,6 +36,7 @@ pub(super) struct Sender {
     encoder: Encoder,
     sorted: Sorted,
     plan: Plan,
+    freight: Freight,
 }
 
 fn edition_of(world: &World) -> Arc<Edition> {
@@ -47,6 +51,7 @@ impl Sender {
             encoder: Encoder::new(config.split_bytes, world.schema().vars().len()),
             sorted: Sorted::default(),
             plan: Plan::default(),
+            freight: Freight::default(),
         }
     }
 
@@ -77,6 +82,7 @@ impl Sender {
         let header = peer.start_manifest(&self.edition, state.world(), state.now());
         let (schema, features) = (state.world().schema(), peer.handshake().features());
         self.manifests.write(schema, (header, features), config.split_bytes, |part| peer.send_control(part));
+        peer.open_lane(&header, schema.format(), config);
     }
 
     /// Sends what has happened in this tick, and ends it. What clients have sent has been taken already.
@@ -88,6 +94,7 @@ impl Sender {
     ) {
         state.release_debounced();
         state.gather();
+        state.commit_history();
         interest.update_existence();
         interest.update_grid();
         interest.update_secrets(state.changes());
@@ -115,7 +122,9 @@ impl Sender {
         for form in forms.in_turn(tick.number()) {
             let (pace, mut events) = (Pace { resync_bytes, grant_places, first_unserved: None }, Vec::new());
             let mut round = self.start_round((state, interest), config, host, (form, pace));
-            let is_quiet = round.sorted.is_empty() && state.changes().events.is_empty() && !interest.has_news();
+            let is_still = round.freight.moves.is_empty() && state.history().teleported().is_empty();
+            let is_quiet =
+                round.sorted.is_empty() && state.changes().events.is_empty() && !interest.has_news() && is_still;
             for peer in peers.in_turn(form) {
                 if !is_quiet || peer.has_work() {
                     round.serve(peer, &mut events, Some(tick));
@@ -123,6 +132,7 @@ impl Sender {
             }
             resync_bytes = round.pace.resync_bytes;
             round.pace.first_unserved.into_iter().for_each(|player| peers.give_turn_to(form, player));
+            round.freight.entries.end_flush(|slot, bits| round.encoding.count_bits(slot, bits));
             round.encoding.finish();
         }
 
@@ -175,6 +185,11 @@ impl Sender {
         (form, pace): (Form, Pace),
     ) -> Round<'a> {
         self.sorted.sort(state, interest, form);
+        self.freight.moves.clear();
+        let has_movement = state.history().is_needed() || state.world().schema().input().is_some();
+        if has_movement && form.has(Features::DATAGRAMS) {
+            self.freight.moves.sort(state, interest);
+        }
         Round {
             config,
             access: Access::new(interest, state, host),
@@ -183,6 +198,8 @@ impl Sender {
             plan: &mut self.plan,
             group: Default::default(),
             pace,
+            has_movement,
+            freight: &mut self.freight,
         }
     }
 }
@@ -195,6 +212,12 @@ impl<'a> Round<'a> {
         // Also while a client that has started over waits for its manifest, or it would miss what has left its view.
         if peer.view().is_started() {
             peer.view_mut().follow(player, self.access.interest(), changes, &mut self.plan.shift);
+        }
+
+        let has_movement =
+            self.has_movement && peer.has_world() && peer.handshake().features().contains(Features::TICKS);
+        if has_movement {
+            self.take_moves(peer);
         }
 
         let mut early = 0;
@@ -228,6 +251,9 @@ impl<'a> Round<'a> {
                 self.send_answers(peer);
             }
         }
+        if has_movement && is_current {
+            self.send_live(peer, tick);
+        }
         if tick.is_some() && peer.take_stillness() {
             self.encoding.empty_message().into_iter().for_each(|message| peer.send(message));
         }
@@ -237,6 +263,9 @@ impl<'a> Round<'a> {
                 last = spare;
             }
             peer.replace_last(self.encoding.stamped(last, stamp));
+        }
+        if has_movement && let Some(tick) = tick.filter(|_| peer.last_events().is_none()) {
+            self.send_datagrams(peer, tick);
         }
         peer.finish_farewell();
     }

@@ -73,6 +73,7 @@ impl Round<'_> {
     #[inline(always)]
     fn add_whole(&mut self, peer: &mut Peer, place: Place) {
         let Some(row) = self.access.state().world().store().row(place) else { return };
+        peer.record_rewrite(Word::of(place), true);
         if let Some(size) = public_size(self.access.interest(), self.access.state().world(), row) {
             let mode = if peer.view().knows(place) { GroupMode::Complete } else { GroupMode::Creation };
             self.encoding.row((row.creation(place), mode), row, size, |message| peer.send(message));
@@ -92,6 +93,9 @@ impl Round<'_> {
         if !self.group.entries().is_empty() {
             let subject = (row.creation(place), GroupMode::Partial);
             self.encoding.group(subject, self.group.entries(), |message| peer.send(message));
+        }
+        if self.group.entries().iter().any(|&(slot, _)| self.access.state().world().var(slot).rides_datagrams()) {
+            peer.record_rewrite(Word::of(place), false);
         }
         peer.view_mut().record_marked(queue, place, self.group.entries());
     }

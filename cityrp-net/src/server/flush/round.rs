@@ -4,13 +4,16 @@ use alloc::vec::Vec;
 
 use cityrp_wire::frame::Place;
 
+use cityrp_wire::frame::datagram::Entry;
+
+use super::packing::{Candidate, Load};
 use crate::Player;
 use crate::places::Word;
 use crate::server::config::ServerConfig;
-use crate::server::encode::{Encoding, Entities};
+use crate::server::encode::{DatagramEntries, Encoding, Entities, Made};
 use crate::server::interest::Access;
 use crate::server::peer::Shift;
-use crate::server::plan::{Group, Patched, Personal, Public, Sorted};
+use crate::server::plan::{Group, Move, Moves, Patched, Personal, Public, Sorted};
 
 /// The plan for the client at hand. It is kept only for its room.
 #[derive(Debug, Default)]
@@ -26,6 +29,23 @@ pub(super) struct Plan {
     pub(super) ahead: Vec<Place>,
     /// The clients so far whose bootstrap this flush has ended.
     pub(super) bootstrapped: Vec<Player>,
+}
+
+/// What it takes to make datagrams. It is kept only for its room.
+#[derive(Debug, Default)]
+pub(super) struct Freight {
+    pub(super) moves: Moves,
+    pub(super) entries: DatagramEntries,
+    /// The rest is for the client at hand.
+    pub(super) share: Vec<Move>,
+    /// What it lacks, if it is closing.
+    pub(super) last_words: Vec<Word>,
+    pub(super) places: Vec<Word>,
+    pub(super) candidates: Vec<Candidate>,
+    /// The entries that go with its last input, by place.
+    pub(super) own: Vec<Made>,
+    pub(super) loads: Vec<Load>,
+    pub(super) lists: [Vec<Entry>; 2],
 }
 
 /// What is left of the budgets that all clients share.
@@ -46,4 +66,7 @@ pub(super) struct Round<'a> {
     pub(super) plan: &'a mut Plan,
     pub(super) group: Group<'a>,
     pub(super) pace: Pace,
+    /// The schema has a var that is smooth, unreliable or the input.
+    pub(super) has_movement: bool,
+    pub(super) freight: &'a mut Freight,
 }

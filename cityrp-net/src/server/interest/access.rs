@@ -9,6 +9,9 @@ use crate::server::host::{About, Host, Query};
 use crate::server::state::State;
 use crate::{Entity, Player};
 
+/// Something at the edge of a player's view, or beyond it, is so many times less urgent than what is next to it.
+const EDGE_DISCOUNT: f32 = 8.0;
+
 /// Interest together with the host, for as long as that is lent.
 pub(in crate::server) struct Access<'a> {
     interest: &'a Interest,
@@ -74,6 +77,17 @@ impl<'a> Access<'a> {
         self.interest.rule(slot) == Rule::Omit
             && !(var.is_client_owned() && self.owner(about) == Some(player))
             && self.host.omits(&Query::new(world, player, var, about))
+    }
+
+    /// How fast the changes of an entity become urgent for a player. `slot` has the highest priority among them.
+    pub(in crate::server) fn priority(&mut self, player: Player, place: Place, slot: Option<u16>) -> f32 {
+        let world = self.state.world();
+        let of_var = slot.map_or(1.0, |slot| {
+            world.var(slot).priority()
+                * self.host.priority(&Query::new(world, player, world.var(slot), About::Live(place)))
+        });
+        let remoteness = self.interest.squared_distance(player, place).map_or(0.0, |radii| radii.min(1.0) as f32);
+        of_var / (1.0 + (EDGE_DISCOUNT - 1.0) * remoteness)
     }
 
     /// Whether a player may know of an entity, which may have gone since the last flush.

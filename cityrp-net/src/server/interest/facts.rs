@@ -357,4 +357,9 @@ impl Interest {
             (None, _) => None,
         }
     }
+
+    /// The square of how far a place is from where a player looks, in radii, if both are on the grid.
+    pub(super) fn squared_distance(&self, player: Player, place: Place) -> Option<f64> {
+        self.grid.squared_distance(player.index(), place)
+    }
 }

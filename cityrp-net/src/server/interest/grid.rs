@@ -142,6 +142,14 @@ impl Grid {
         self.eyes.remove(&player);
     }
 
+    /// The square of how far a place is from where a player looks, in radii.
+    pub(super) fn squared_distance(&self, player: u32, place: Place) -> Option<f64> {
+        let (viewpoint, [x, y]) = (self.eyes.get(&player)?.now?, self.point(place)?);
+        let [from_x, from_y] = viewpoint.centre();
+        let radius = f64::from(viewpoint.radius);
+        Some(((x - from_x) * (x - from_x) + (y - from_y) * (y - from_y)) / (radius * radius))
+    }
+
     /// What the next update would say.
     pub(super) fn is_near(&self, player: u32, place: Place, was_near: bool) -> bool {
         let viewpoint = self.eyes.get(&player).and_then(|eye| eye.now);

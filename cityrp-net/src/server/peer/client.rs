@@ -1,5 +1,8 @@
 //! The life of one player's connection. Every message for it is queued here.
 
+mod movement;
+
+use alloc::boxed::Box;
 use alloc::sync::Arc;
 use core::time::Duration;
 
@@ -12,6 +15,7 @@ use super::budget::Budget;
 use super::claims::Claims;
 use super::handshake::{Edition, Handshake, Heard, Phase};
 use super::outbox::{Outbox, weight};
+use super::real_time::{RealTime, RealTimeInfo};
 use super::removals::Removals;
 use super::stillness::Stillness;
 use super::view::View;
@@ -55,6 +59,8 @@ pub struct ConnectionInfo {
     pub events_dropped: u64,
     /// Its commands and requests that failed their checks.
     pub commands_refused: u64,
+    /// Its datagrams and inputs. The counts above are of the reliable lane alone.
+    pub real_time: RealTimeInfo,
 }
 
 /// The server has closed the connection, and has yet to send what came before that.
@@ -79,6 +85,7 @@ pub(in crate::server) struct Peer {
     /// The newest message, if it is of this flush and can take its stamp.
     unstamped: Option<Message>,
     stillness: Stillness,
+    real_time: Option<Box<RealTime>>,
     transport_is_full: bool,
     /// It has been since removals were last queued.
     has_been_full: bool,
@@ -111,6 +118,7 @@ impl Peer {
             stamps: StampClock::default(),
             unstamped: None,
             stillness: Stillness::default(),
+            real_time: None,
             transport_is_full: false,
             has_been_full: false,
             is_behind: false,
@@ -222,6 +230,7 @@ impl Peer {
             bytes_received: self.bytes_received,
             events_dropped: self.events_dropped,
             commands_refused: self.commands_refused,
+            real_time: self.real_time().map(|it| it.info(config)).unwrap_or_default(),
         }
     }
 
@@ -268,12 +277,16 @@ impl Peer {
             Heard::Repetition => self.view.mark_all_stale(),
             _ => {}
         }
+        if self.handshake.phase() == Phase::Outdated {
+            self.close_lane();
+        }
         heard
     }
 
     /// Has the next flush send a new manifest. The client then sends its claims again.
     pub(in crate::server) fn outdate(&mut self) {
         self.handshake.outdate();
+        self.close_lane();
         self.claims = Claims::default();
     }
 
@@ -324,6 +337,7 @@ impl Peer {
     /// Its claims are still judged: it made them before the end.
     pub(in crate::server) fn close(&mut self) {
         self.handshake.close();
+        self.close_lane();
         self.answers.start_over();
         (self.view, self.removals, self.budget) = Default::default();
     }
@@ -359,7 +373,7 @@ impl Peer {
     /// Whether this flush may send it state.
     #[inline(always)]
     pub(in crate::server) fn is_current(&self) -> bool {
-        self.handshake.phase() == Phase::Open && !self.is_behind && !self.handshake.is_in_doubt()
+        self.is_open() && !self.is_behind
     }
 
     /// Whether a flush may have something for it, even if nothing has changed.
@@ -370,6 +384,7 @@ impl Peer {
             || self.is_due_answers()
             || self.farewell.is_some()
             || self.stillness == Stillness::Untold
+            || self.has_movement_work()
     }
 
     /// Whether a flush would do something for it now.

@@ -104,6 +104,8 @@ impl Handshake {
     /// `is_opening_queued` says that the opening manifest has yet to be polled, so whoever is there will get it.
     pub(super) fn hear(&mut self, sync: Sync, allowed: Features, is_opening_queued: bool) -> Heard {
         let features = Features::known(sync.features) & allowed;
+        let features =
+            if features.contains(Features::TICKS) { features } else { features.without(Features::DATAGRAMS) };
         if self.phase == Phase::Silent {
             (self.phase, self.features) = (Phase::Outdated, features);
             return Heard::Announcement;

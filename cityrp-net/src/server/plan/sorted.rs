@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 
 use cityrp_wire::frame::Place;
 
+use super::moves::is_move;
 use crate::places::Word;
 use crate::server::interest::{HEARING, Interest, Rule, SIGHT, Senses};
 use crate::server::peer::{Form, View};
@@ -104,6 +105,7 @@ impl Sorted {
     fn sort_cells(&mut self, state: &State, interest: &Interest, form: Form, skipped: Option<bool>) {
         let changes = state.changes();
         self.form = form;
+        let has_lane = form.has(Features::DATAGRAMS);
         self.public.clear();
         self.summaries.clear();
         self.owned.clear();
@@ -114,7 +116,15 @@ impl Sorted {
                 continue;
             }
             let edit = Edit { place: cell.place, slot: cell.slot, bits: cell.bits, senses: 0 };
-            match interest.rule(cell.slot) {
+            let mut rule = interest.rule(cell.slot);
+            if has_lane && changes.world.var(cell.slot).rides_datagrams() {
+                if is_move(cell, changes) {
+                    continue;
+                }
+                // Datagrams build on a creation, so nobody is spared a part of it.
+                rule = if rule.is_secret() { rule } else { Rule::Public(0) };
+            }
+            match rule {
                 Rule::Public(senses) => {
                     let edit = Edit { senses, ..edit };
                     self.add_public(edit);

@@ -2,6 +2,7 @@
 
 mod debounce;
 mod emissions;
+mod history;
 mod journal;
 mod outlines;
 mod patches;
@@ -18,6 +19,7 @@ use cityrp_wire::{BitStr, Bits};
 pub use self::debounce::DebounceWindow;
 use self::debounce::{Debouncer, Released};
 pub(super) use self::emissions::{Emission, Emissions, Grave};
+pub(super) use self::history::{History, is_for_owner};
 pub(super) use self::journal::Changed;
 use self::journal::Journal;
 use self::outlines::Outlines;
@@ -50,6 +52,7 @@ pub(super) struct State {
     changed: Vec<Changed>,
     outlines: Outlines,
     patches: Patches,
+    history: History,
     debouncer: Debouncer,
     roster: Roster,
     /// Of the entities that are no players.
@@ -63,8 +66,9 @@ pub(super) struct State {
 }
 
 impl State {
-    pub(super) fn new(schema: Schema, session: Session, report_bytes: usize) -> Self {
+    pub(super) fn new(schema: Schema, session: Session, report_bytes: usize, flushes: u64) -> Self {
         Self {
+            history: History::new(&schema),
             world: World::new(schema, session, 1),
             journal: Journal::default(),
             changed: Vec::new(),
@@ -76,7 +80,7 @@ impl State {
             emissions: Emissions::default(),
             reports: EventQueue::new(report_bytes),
             lost_calls: Vec::new(),
-            flushes: 0,
+            flushes,
             now: Duration::ZERO,
         }
     }
@@ -318,6 +322,7 @@ impl State {
             None => drop(self.owners.remove(&place)),
         }
         self.roster.vacate(entity.index());
+        self.history.vacate(place);
         let remains = self.world.vacate(place);
         if let Some(grave) = grave {
             self.emissions.bury(entity, grave);
@@ -355,6 +360,21 @@ impl State {
         ChangeSet { world, cells, spawned: roster.spawned(), vacated: roster.vacated(), events }
     }
 
+    /// Adds the changes of a flush to the history.
+    #[inline(always)]
+    pub(super) fn commit_history(&mut self) {
+        self.history.commit(self.tick(), &self.world, (&self.changed, self.roster.spawned()));
+    }
+
+    #[inline(always)]
+    pub(super) fn history(&self) -> &History {
+        &self.history
+    }
+
+    pub(super) fn teleport(&mut self, place: Place) {
+        self.history.teleport(place);
+    }
+
     /// Goes on with the tick after a look at its changes.
     pub(super) fn resume_tick(&mut self) {
         self.world.departed().close();
@@ -364,6 +384,7 @@ impl State {
         self.journal.reset(&mut self.world);
         self.patches.clear();
         self.roster.end_tick();
+        self.history.end_tick();
         self.drop_emissions();
     }
 
@@ -371,6 +392,7 @@ impl State {
     pub(super) fn next_due(&self) -> Option<Duration> {
         let is_quiet = self.journal.is_empty()
             && self.emissions.is_empty()
+            && self.history.teleported().is_empty()
             && self.roster.spawned().is_empty()
             && self.roster.vacated().is_empty();
         if is_quiet { self.debouncer.next_due(self.now) } else { Some(self.now) }
@@ -392,6 +414,7 @@ impl State {
         self.journal.remap(&remap, &self.world);
         self.outlines = Outlines::default();
         self.emissions.remap(&remap);
+        self.history.reload(self.world.schema());
         let released = self.debouncer.remap(&remap, on_drop);
         self.apply_released(released);
         remap
@@ -406,6 +429,7 @@ impl State {
         self.world.set_session(session);
         (self.journal, self.outlines, self.debouncer, self.owners) = Default::default();
         self.roster.change_world();
+        self.history = History::new(self.world.schema());
         self.drop_emissions();
         self.reports.retain(|event| event.origin().is_none());
         self.report_changes_since(before);

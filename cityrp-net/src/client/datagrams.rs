@@ -1,0 +1,159 @@
+//! A client's side of the unreliable lane.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::time::Duration;
+
+use cityrp_wire::Bytes;
+use cityrp_wire::frame::datagram::{self, ACK_HEAD_BITS, Ack, Motion, ReadState};
+use cityrp_wire::frame::{Item, Live, Place};
+
+use super::lane::Lane;
+use super::{Client, Phase};
+use crate::handle::Locator;
+use crate::{DatagramError, Features, Goodbye, Tick};
+
+/// What a client has for datagrams. Only the lane belongs to one manifest.
+#[derive(Debug, Default)]
+pub(super) struct Datagrams {
+    transport_has_them: bool,
+    lane: Option<Box<Lane>>,
+    /// A newer one says all that an older one does.
+    unpolled: Option<Bytes>,
+    dropped: u64,
+    round_trip: Option<Duration>,
+}
+
+impl Datagrams {
+    /// What to offer of the features that a program wants.
+    pub(super) fn offer(&self, wanted: Features) -> Features {
+        match wanted.contains(Features::DATAGRAMS) && self.transport_has_them {
+            true => wanted | Features::TICKS,
+            false => wanted.without(Features::DATAGRAMS),
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_lane(&self) -> bool {
+        self.lane.is_some()
+    }
+
+    pub(super) fn is_ack_due(&self) -> bool {
+        self.lane.as_ref().is_some_and(|lane| lane.is_ack_due())
+    }
+}
+
+impl Client {
+    /// Says whether the transport carries datagrams. The adapters of `cityrp-transport` do this themselves.
+    ///
+    /// Only then is [`Features::DATAGRAMS`] offered. Once the announcement has been polled, it counts from the next
+    /// [`reconnect`](Self::reconnect).
+    pub fn set_has_datagrams(&mut self, has_datagrams: bool) {
+        self.datagrams.transport_has_them = has_datagrams;
+        if self.phase == Phase::Announced && self.outbox.pop().is_some() {
+            self.announce_self();
+        }
+    }
+
+    /// Takes one datagram from the server. `now` is on the clock that [`flush`](Self::flush) is given.
+    ///
+    /// One that is refused changes nothing, and is counted. The connection goes on, so the error is only for a log.
+    pub fn receive_datagram(&mut self, datagram: &[u8], now: Duration) -> Result<(), DatagramError> {
+        let mut items = core::mem::take(&mut self.items);
+        let result = self.take_datagram(datagram, now, &mut items);
+        self.items = items;
+        result.inspect_err(|_| self.datagrams.dropped += 1)
+    }
+
+    /// The next datagram for the server. Send it at once, or not at all.
+    pub fn poll_datagram(&mut self) -> Option<Bytes> {
+        self.datagrams.unpolled.take()
+    }
+
+    /// How many datagrams were bad, stale, duplicate or foreign.
+    pub fn datagrams_dropped(&self) -> u64 {
+        self.datagrams.dropped
+    }
+
+    /// The time to the server and back, as datagrams show it. With none, the time from an input until it is applied.
+    pub fn round_trip(&self) -> Option<Duration> {
+        self.datagrams.round_trip.or(self.inputs.round_trip())
+    }
+
+    fn take_datagram(&mut self, bytes: &[u8], now: Duration, items: &mut Vec<Item>) -> Result<(), DatagramError> {
+        let lane = self.datagrams.lane.as_mut().filter(|lane| Some(lane.tag()) == datagram::tag_of(bytes));
+        let (lane, schema) = (lane.ok_or(DatagramError::Foreign)?, self.world.schema());
+        let read = ReadState::read(schema.format(), bytes, items, None);
+        let ReadState { header, applied, motions } = read.map_err(|error| DatagramError::Malformed(error.error))?;
+        let admitted = lane.admit(header)?;
+
+        let (mut motions, mut moved, mut is_current) = (motions.into_iter(), Vec::new(), true);
+        items.retain(|item| {
+            if let Item::Group { place, .. } = *item {
+                is_current = lane.speaks_for(admitted, place);
+                moved.extend(motions.next().filter(|_| is_current).map(|motion| (place, motion)));
+            }
+            is_current
+        });
+        let own = self.world.place(Locator::Me).unwrap_or_default();
+        let applied = applied.filter(|_| lane.speaks_for(admitted, own));
+        lane.record_applied(admitted, now);
+        self.datagrams.round_trip = header.round_trip_millis.map(Duration::from_millis).or(self.datagrams.round_trip);
+
+        self.world.departed().close();
+        if let Err(error) = self.apply(bytes, items) {
+            self.abort(Goodbye::because_of(&error));
+        }
+        applied.into_iter().for_each(|input| self.inputs.take_applied(input, now));
+        self.take_motions(admitted.tick(), now, &moved);
+        Ok(())
+    }
+
+    /// The unreliable vars of these places have just been brought up to `tick`, by a datagram that arrived `now`.
+    fn take_motions(&mut self, tick: Tick, now: Duration, moved: &[(Place, Motion)]) {
+        let Some(smoothing) = &mut self.smoothing else { return };
+        smoothing.take_datagram(tick, now);
+        let time = |age: Option<u64>| Some(tick.time().saturating_sub(Duration::from_micros(age?)));
+        for &(place, Motion { is_moving, rested_ago, teleported_ago }) in moved {
+            smoothing.take_entry(&self.world, (place, tick, now), (is_moving, time(rested_ago), time(teleported_ago)));
+        }
+    }
+
+    /// Counts a reliable message that was read, for the server to hear of.
+    #[inline]
+    pub(super) fn record_message(&mut self, items: &[Item]) {
+        if let Some(lane) = &mut self.datagrams.lane {
+            lane.record_message(self.world.schema().format(), items);
+        }
+    }
+
+    /// Drops all that belongs to a manifest.
+    pub(super) fn close_lane(&mut self) {
+        (self.datagrams.lane, self.datagrams.unpolled) = (None, None);
+        self.inputs.start_over();
+    }
+
+    pub(super) fn take_live(&mut self, live: Live) {
+        match live {
+            Live::Lane { tag, datagram_bytes } => {
+                self.datagrams.lane = Some(Box::new(Lane::new(tag, datagram_bytes.into())));
+            }
+            // SMOOTHING: teleport call site. The age counts back from the stamp that ends this flush.
+            Live::Teleport { place, .. } => {
+                self.smoothing.iter_mut().for_each(|smoothing| smoothing.take_teleport(&self.world, place));
+            }
+            Live::Applied { input } => self.inputs.take_applied(input, self.now),
+        }
+    }
+
+    /// Acknowledges what has come, with the inputs that the server may lack.
+    pub(super) fn send_ack(&mut self) {
+        let Some(lane) = &mut self.datagrams.lane else { return };
+        if lane.is_ack_due() || self.inputs.is_due_datagram(self.now) {
+            let (messages, receipt) = lane.acknowledge(self.now);
+            let most_bits = (8 * lane.datagram_bytes()).saturating_sub(ACK_HEAD_BITS);
+            let inputs = self.inputs.for_datagram(self.now, most_bits);
+            self.datagrams.unpolled = Some(Ack { tag: lane.tag(), messages, receipt, inputs: &inputs[..] }.write());
+        }
+    }
+}

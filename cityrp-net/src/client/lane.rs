@@ -1,0 +1,137 @@
+//! Which of the server's datagrams a client takes, and what it has to acknowledge.
+
+use alloc::collections::{BTreeMap, VecDeque};
+use core::time::Duration;
+
+use cityrp_wire::frame::datagram::{Header, Receipt, WINDOW};
+use cityrp_wire::frame::{Format, Item, Place, StampClock};
+
+use crate::{DatagramError, Tick};
+
+/// What a later header can be relative to.
+#[derive(Clone, Copy, Debug, Default)]
+struct Anchor {
+    sequence: u64,
+    clock: StampClock,
+    messages: u64,
+}
+
+/// A datagram that may be applied.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Admitted {
+    anchor: Anchor,
+    tick: Tick,
+}
+
+impl Admitted {
+    pub(super) fn tick(self) -> Tick {
+        self.tick
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Lane {
+    tag: u16,
+    datagram_bytes: usize,
+    /// The reliable messages since the lane was opened.
+    messages: u64,
+    /// For some places, the last of those messages that wrote their unreliable vars.
+    rewrites: BTreeMap<Place, u64>,
+    /// The latest datagrams that were applied.
+    anchors: VecDeque<Anchor>,
+    /// That of the latest flush that one was of.
+    flush: u64,
+    /// With the time at which its newest arrived.
+    receipt: Option<(Receipt, Duration)>,
+    is_ack_due: bool,
+}
+
+impl Lane {
+    pub(super) fn new(tag: u16, datagram_bytes: usize) -> Self {
+        Self { tag, datagram_bytes, ..Self::default() }
+    }
+
+    pub(super) fn tag(&self) -> u16 {
+        self.tag
+    }
+
+    pub(super) fn datagram_bytes(&self) -> usize {
+        self.datagram_bytes
+    }
+
+    pub(super) fn is_ack_due(&self) -> bool {
+        self.is_ack_due
+    }
+
+    /// Notes a reliable message that has these steps.
+    pub(super) fn record_message(&mut self, format: &Format, items: &[Item]) {
+        (self.messages, self.is_ack_due) = (self.messages + 1, true);
+        let mut group = None;
+        for item in items {
+            let rewritten = match *item {
+                Item::Remove(place) | Item::Hide(place) | Item::Group { place, complete: true, .. } => Some(place),
+                Item::Create(creation) => Some(creation.place),
+                Item::Entry { id, .. } if format.vars[usize::from(id)].rides_datagrams => group.take(),
+                _ => None,
+            };
+            if let Item::Group { place, complete, .. } = *item {
+                group = (!complete).then_some(place);
+            }
+            self.rewrites.extend(rewritten.map(|place| (place, self.messages)));
+        }
+    }
+
+    pub(super) fn admit(&self, header: Header) -> Result<Admitted, DatagramError> {
+        if let Some((Receipt { newest, window, .. }, _)) = self.receipt {
+            match newest.checked_sub(header.sequence) {
+                Some(WINDOW..) => return Err(DatagramError::Stale),
+                Some(back) if window >> back & 1 == 1 => return Err(DatagramError::Duplicate),
+                _ => {}
+            }
+        }
+        let is_anchor = |anchor: &&Anchor| Some(anchor.sequence) == header.sequence.checked_sub(header.anchor);
+        let Anchor { mut clock, messages, .. } = match header.anchor {
+            0 => Anchor::default(),
+            _ => *self.anchors.iter().rev().find(is_anchor).ok_or(DatagramError::NeverSent)?,
+        };
+        let messages = messages.checked_add(header.messages).filter(|&messages| messages <= self.messages);
+        let (messages, tick) = (messages.ok_or(DatagramError::NeverSent)?, clock.advance(header.stamp));
+        if tick.number() < self.flush {
+            return Err(DatagramError::Stale);
+        }
+        Ok(Admitted { anchor: Anchor { sequence: header.sequence, clock, messages }, tick })
+    }
+
+    /// Whether a datagram is newer than all that reliable messages have said of a place.
+    #[inline]
+    pub(super) fn speaks_for(&self, admitted: Admitted, place: Place) -> bool {
+        self.rewrites.get(&place).is_none_or(|&message| message <= admitted.anchor.messages)
+    }
+
+    pub(super) fn record_applied(&mut self, Admitted { anchor, tick }: Admitted, now: Duration) {
+        // No datagram of this flush or a later one knows of fewer messages.
+        self.rewrites.retain(|_, &mut message| message > anchor.messages);
+        if self.anchors.len() == 2 * WINDOW as usize {
+            self.anchors.pop_front();
+        }
+        self.anchors.push_back(anchor);
+        let (sequence, only) = (anchor.sequence, Receipt { newest: anchor.sequence, window: 1, held_micros: 0 });
+        self.receipt = Some(match self.receipt {
+            Some((last, arrival)) if sequence < last.newest => {
+                (Receipt { window: last.window | 1 << (last.newest - sequence), ..last }, arrival)
+            }
+            Some((last, _)) if sequence - last.newest < WINDOW => {
+                (Receipt { window: last.window << (sequence - last.newest) | 1, ..only }, now)
+            }
+            _ => (only, now),
+        });
+        (self.flush, self.is_ack_due) = (tick.number(), true);
+    }
+
+    /// The messages and the datagrams that have been applied.
+    pub(super) fn acknowledge(&mut self, now: Duration) -> (u64, Option<Receipt>) {
+        self.is_ack_due = false;
+        let held = |arrival| now.saturating_sub(arrival).as_micros() as u64;
+        (self.messages, self.receipt.map(|(receipt, arrival)| Receipt { held_micros: held(arrival), ..receipt }))
+    }
+}

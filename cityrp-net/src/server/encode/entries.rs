@@ -1,0 +1,138 @@
+//! The entries of one flush's datagrams. Each is encoded for the first client that is owed it.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use cityrp_wire::frame::datagram::{self, Entry, Header, Motion};
+use cityrp_wire::frame::{Format, Out, Place};
+use cityrp_wire::{BitStr, Bytes};
+
+use crate::Tick;
+use crate::server::state::{State, is_for_owner};
+
+const NONE: u32 = u32::MAX;
+
+/// All that an entry depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::server) struct Wanted {
+    pub(in crate::server) place: Place,
+    /// The client has the entity as of this flush.
+    pub(in crate::server) base: u64,
+    pub(in crate::server) is_owner: bool,
+    /// The client is owed a change of this flush. If not, it is out of range, and must not guess how the entity goes on.
+    pub(in crate::server) is_fresh: bool,
+}
+
+/// An entry that has been encoded.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::server) struct Made {
+    pub(in crate::server) entry: Entry,
+    pub(in crate::server) is_moving: bool,
+    /// Its var of the highest priority, unless it has none at all.
+    pub(in crate::server) leading: Option<u16>,
+    number: u32,
+}
+
+#[derive(Debug)]
+struct Cached {
+    wanted: Wanted,
+    /// `None` if it is too large for any datagram.
+    made: Option<Made>,
+    /// In `DatagramEntries::values`.
+    values: Range<usize>,
+    recipients: u64,
+    /// The one for the same place that was made before it.
+    earlier: u32,
+}
+
+#[derive(Debug, Default)]
+pub(in crate::server) struct DatagramEntries {
+    bits: datagram::Entries,
+    cache: Vec<Cached>,
+    /// By place, the latest in the cache.
+    latest: Vec<u32>,
+    /// Slots, each with the bits of its value.
+    values: Vec<(u16, u32)>,
+    out: Out,
+}
+
+fn motion(state: &State, Wanted { place, base, is_owner, is_fresh }: Wanted) -> Motion {
+    let (run, tick) = (state.history().run(place, is_owner), state.tick());
+    let age = |then: Tick| (tick.time() - then.time()).as_micros() as u64;
+    Motion {
+        is_moving: is_fresh && run.last_flush == tick.number(),
+        rested_ago: run.rested.filter(|rested| rested.number() >= base).map(age),
+        teleported_ago: state.history().last_teleport(place).filter(|jump| jump.number() > base).map(age),
+    }
+}
+
+impl DatagramEntries {
+    /// `None` if its values alone take more than `most_bytes`, which is the same in each call.
+    #[inline(always)]
+    pub(in crate::server) fn get(&mut self, state: &State, wanted: Wanted, most_bytes: usize) -> Option<Made> {
+        let mut number = self.latest.get(wanted.place.0 as usize).copied().unwrap_or(NONE);
+        while let Some(cached) = self.cache.get(number as usize) {
+            if cached.wanted == wanted {
+                return cached.made;
+            }
+            number = cached.earlier;
+        }
+        self.encode(state, wanted, most_bytes)
+    }
+
+    #[inline(never)]
+    fn encode(&mut self, state: &State, wanted: Wanted, most_bytes: usize) -> Option<Made> {
+        let (world, Wanted { place, base, is_owner, .. }) = (state.world(), wanted);
+        let row = world.store().row(place)?;
+        let is_carried =
+            |&slot: &u16| world.var(slot).rides_datagrams() && (is_owner || !is_for_owner(world.var(slot)));
+        let values: Vec<(u16, Option<BitStr<'_>>)> =
+            state.history().changed_since(place, base).filter(is_carried).map(|slot| (slot, row.get(slot))).collect();
+        let (number, first_value) = (self.cache.len() as u32, self.values.len());
+        self.values.extend(values.iter().map(|&(slot, value)| (slot, value.map_or(0, BitStr::len) as u32)));
+        let value_bits: usize = self.values[first_value..].iter().map(|&(_, bits)| bits as usize).sum();
+        let made = (value_bits <= most_bytes.saturating_mul(8)).then(|| {
+            let (motion, priority) = (motion(state, wanted), |slot: &u16| world.var(*slot).priority());
+            Made {
+                entry: self.bits.encode(world.schema().format(), (row.creation(place), motion), &values),
+                is_moving: motion.is_moving,
+                leading: values.iter().map(|&(slot, _)| slot).max_by(|a, b| priority(a).total_cmp(&priority(b))),
+                number,
+            }
+        });
+        self.latest.resize(self.latest.len().max(place.0 as usize + 1), NONE);
+        let earlier = core::mem::replace(&mut self.latest[place.0 as usize], number);
+        self.cache.push(Cached { wanted, made, values: first_value..self.values.len(), recipients: 0, earlier });
+        made
+    }
+
+    /// What a datagram takes besides its entries.
+    pub(in crate::server) fn frame_bits(&mut self, format: &Format, header: Header, applied: Option<u64>) -> usize {
+        let applied = applied.map(|input| (input, &[][..]));
+        datagram::State { header, applied, entries: &[] }.write(format, &self.bits, &mut self.out);
+        self.out.bit_len()
+    }
+
+    pub(in crate::server) fn write(&mut self, format: &Format, datagram: datagram::State<'_>) -> Bytes {
+        datagram.write(format, &self.bits, &mut self.out);
+        self.out.to_bytes()
+    }
+
+    /// Notes that an entry has gone to one more client, and gives its slots.
+    #[inline(always)]
+    pub(in crate::server) fn record_sent(&mut self, made: Made) -> impl Iterator<Item = u16> {
+        let cached = &mut self.cache[made.number as usize];
+        cached.recipients += 1;
+        self.values[cached.values.clone()].iter().map(|&(slot, _)| slot)
+    }
+
+    /// Forgets this flush, and tells how many bits of each var's values were sent.
+    pub(in crate::server) fn end_flush(&mut self, mut count: impl FnMut(u16, u64)) {
+        for Cached { wanted, values, recipients, .. } in self.cache.drain(..) {
+            self.latest[wanted.place.0 as usize] = NONE;
+            self.values[values].iter().for_each(|&(slot, bits)| count(slot, u64::from(bits) * recipients));
+        }
+        self.values.clear();
+        self.bits.clear();
+    }
+}
