@@ -64,7 +64,7 @@ fn the_builder_a_file_and_a_written_file_declare_the_same() {
         assert_eq!(schema.vars().iter().map(Var::priority).collect::<Vec<_>>(), [2.0, 1.0, 1.0, 1.0]);
         assert_eq!((schema.input().map(Var::name), schema.format().input), (Some("keys"), Some(2)));
         assert_eq!(schema.warnings(), []);
-        assert_eq!(schema.needed_features(), Features::TICKS);
+        assert_eq!(schema.needed_features(), Features::TICKS | Features::DATAGRAMS);
     }
 }
 

@@ -53,6 +53,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let local = if input.len().is_multiple_of(2) { SCHEMA.clone() } else { Schema::default() };
     let config = ClientConfig::default().report_all_changes(true).pending_bytes(2000).features(Features::ALL);
     let mut client = Client::with_config(local, config);
+    client.set_has_datagrams(true);
     let mut now = Duration::ZERO;
     for (call, payload) in cityrp_fuzz::steps(input) {
         let [first, second] = [0, 1].map(|at| u32::from(payload.get(at).copied().unwrap_or(0)));

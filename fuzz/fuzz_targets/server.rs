@@ -13,6 +13,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     city.server.set(honest, "money", Value::from(5)).unwrap();
     // It reads all that the hostile client is sent, whichever features that offers.
     let mut eavesdropper = Client::with_config(Schema::default(), ClientConfig::default().features(Features::ALL));
+    eavesdropper.set_has_datagrams(true);
     for (call, payload) in cityrp_fuzz::steps(input) {
         match call % 4 {
             1 => city.tick(Duration::from_millis(10) * u32::from(call)).unwrap(),

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use cityrp_net::wire::frame::{Answer, FrameError, Kind, Place, Span, ToClient};
+use cityrp_net::wire::frame::{Answer, FrameError, Kind, Live, Place, Span, ToClient};
 use cityrp_net::{Client, Descriptor, Schema, Tick, Var};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
@@ -84,9 +84,20 @@ pub fn to_client<'a>(schema: &'a Schema, message: &'a [u8]) -> Result<Contents<'
             (json!({ "var": var, "sequence": settled.sequence, "refusal": settled.refusal }), None)
         }
         ToClient::Answer(answer) => (answer_details(schema, answer), None),
+        ToClient::Live(live) => (live_details(live), None),
         ToClient::Goodbye(goodbye) => (json!({ "code": goodbye.code, "text": goodbye.text }), None),
     };
     Ok(Contents { details, ops, patches, value })
+}
+
+fn live_details(live: Live) -> Json {
+    match live {
+        Live::Lane { tag, datagram_bytes } => json!({ "type": "lane", "tag": tag, "datagram_bytes": datagram_bytes }),
+        Live::Teleport { place, micros_ago } => {
+            json!({ "type": "teleport", "entity": place.index(), "micros_ago": micros_ago })
+        }
+        Live::Applied { input } => json!({ "type": "applied", "input": input }),
+    }
 }
 
 fn answer_details(schema: &Schema, answer: Answer<Span>) -> Json {

@@ -54,6 +54,7 @@ pub fn write_report(capture: impl BufRead, report: Report, as_json: bool, out: &
     // No report needs the client's events, and one message can make 170,000.
     let config = ClientConfig::default().without_engine(true).event_queue_bytes(0).features(Features::ALL);
     let mut client = Client::with_config(Schema::default(), config);
+    client.set_has_datagrams(true);
     let (mut stats, mut explainer) = (Stats::default(), Explainer::default());
     for number in 1u64.. {
         let place = || format!("message {number}");

@@ -270,6 +270,7 @@ impl Game {
     fn connect(&mut self, u: &mut Unstructured<'_>, player: Player, serial: Serial) -> Result<()> {
         let local = if u.arbitrary()? { self.harness.server.schema().clone() } else { Schema::default() };
         let features = Features::known(u.arbitrary::<u8>()?.into());
+        let features = if features.contains(Features::DATAGRAMS) { features | Features::TICKS } else { features };
         self.change_link(u, None)?;
         let config = ClientConfig::default().report_all_changes(true).features(features);
         self.harness.seat(player, Client::with_config(local, config)).unwrap();
