@@ -77,7 +77,9 @@ fn each_auto_tag_reads_as_its_codec() {
 fn every_message_has_an_example_that_is_what_the_inspector_shows() {
     let plain = client_with(&vectors("messages").0["manifests"]["managed"]);
     let featured = client_under(&features(), &"all".into());
-    let pages = [(spec("messages.md"), &plain), (spec("features.md"), &featured), (spec("calls.md"), &featured)];
+    let pages =
+        [("messages.md", &plain), ("features.md", &featured), ("calls.md", &featured), ("datagrams.md", &featured)]
+            .map(|(page, client)| (spec(page), client));
     let blocks =
         pages.iter().flat_map(|(text, client)| text.split("```").skip(1).step_by(2).map(move |it| (it, client)));
     let mut kinds = BTreeSet::new();
