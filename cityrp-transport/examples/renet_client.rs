@@ -25,7 +25,7 @@ fn main() -> game::Result {
     let socket = UdpSocket::bind(if server_addr.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" })?;
     let mut netcode = NetcodeClientTransport::new(SystemTime::UNIX_EPOCH.elapsed()?, authentication, socket)?;
     let mut renet = RenetClient::new(game::renet_config()?);
-    let mut adapter = RenetClientAdapter::new(game::CHANNEL);
+    let mut adapter = RenetClientAdapter::new(game::CHANNEL).with_datagrams(game::DATAGRAM_CHANNEL);
 
     let (quit_requests, started) = (game::quit_requests(), Instant::now());
     let (mut last, mut last_open) = (started.elapsed(), started.elapsed());
@@ -37,7 +37,7 @@ fn main() -> game::Result {
         // No `?`: an error can come along with the last messages, and the adapter reports a connection that is lost.
         netcode.update(elapsed, &mut renet).unwrap_or_else(|error| println!("netcode: {error}"));
 
-        adapter.receive(&mut client, &mut renet);
+        adapter.receive_at(&mut client, &mut renet, now);
         game::run_client(&mut client, now);
         if let Ok(goodbye) = quit_requests.try_recv() {
             adapter.shut_down(&mut client, &mut renet, &goodbye);

@@ -27,7 +27,7 @@ fn main() -> game::Result {
     };
     let mut netcode = NetcodeServerTransport::new(config, socket)?;
     let mut renet = RenetServer::new(game::renet_config()?);
-    let mut adapter = RenetServerAdapter::new(game::CHANNEL);
+    let mut adapter = RenetServerAdapter::new(game::CHANNEL).with_datagrams(game::DATAGRAM_CHANNEL);
 
     let started = Instant::now();
     let mut last = started.elapsed();

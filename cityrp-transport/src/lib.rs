@@ -24,6 +24,8 @@ pub use self::admission::{Admission, Applicant, Ticket};
 #[cfg(any(feature = "renet", feature = "tcp"))]
 pub use self::config::TransportConfig;
 #[cfg(feature = "renet")]
-pub use self::renet::{RenetChannelError, RenetClientAdapter, RenetServerAdapter, check_renet_channel, renet_channel};
+pub use self::renet::{
+    RenetChannelError, RenetClientAdapter, RenetServerAdapter, add_renet_channels, check_renet_channel, renet_channel,
+};
 #[cfg(feature = "tcp")]
 pub use self::tcp::{TcpClient, TcpServer};

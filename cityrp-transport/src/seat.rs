@@ -19,6 +19,19 @@ pub(crate) trait Pipe {
     /// Whether it can take a message of any size.
     fn has_room(&self) -> bool;
     fn put(&mut self, message: Bytes) -> Result<(), Goodbye>;
+
+    /// The most that one datagram can hold, if there is a lane for them.
+    fn datagram_bytes(&self) -> Option<usize> {
+        None
+    }
+
+    /// As `take`.
+    fn take_datagram(&mut self) -> Option<Bytes> {
+        None
+    }
+
+    /// Sends it at once, or not at all.
+    fn put_datagram(&mut self, _: Bytes) {}
 }
 
 #[derive(Debug)]
@@ -65,6 +78,8 @@ pub(crate) struct Seat {
     last_messages: VecDeque<Bytes>,
     has_sent_goodbye: bool,
     has_heard_goodbye: bool,
+    /// The pipe's, for a player that is admitted between two calls of `receive`.
+    datagram_bytes: Option<usize>,
 }
 
 pub(crate) fn lost(cause: impl fmt::Display) -> Goodbye {
@@ -88,6 +103,7 @@ impl Seat {
             last_messages: VecDeque::new(),
             has_sent_goodbye: false,
             has_heard_goodbye: false,
+            datagram_bytes: None,
         }
     }
 
@@ -145,10 +161,15 @@ impl Seat {
     ) -> Option<Goodbye> {
         if matches!(self.stage, Stage::Leaving(_) | Stage::Gone) {
             while let Ok(Some(_)) = self.take(pipe) {}
+            self.take_datagrams(pipe, server, now);
             return None;
+        }
+        if self.player().is_none() {
+            self.datagram_bytes = pipe.datagram_bytes();
         }
         let turned_away =
             self.take_messages(pipe, server, now, config, ask).err().and_then(|why| self.close(server, why));
+        self.take_datagrams(pipe, server, now);
         if let Stage::Seated(player) = self.stage
             && !server.connection(player).is_ok_and(|info| !info.is_closed)
         {
@@ -171,6 +192,15 @@ impl Seat {
         Ok(message)
     }
 
+    fn take_datagrams(&self, pipe: &mut impl Pipe, server: &mut Server, now: Duration) {
+        for datagram in std::iter::from_fn(|| pipe.take_datagram()) {
+            if let Stage::Seated(player) = self.stage {
+                // The server counts those that it drops.
+                server.receive_datagram(player, &datagram, now).ok();
+            }
+        }
+    }
+
     fn take_messages(
         &mut self,
         pipe: &mut impl Pipe,
@@ -189,7 +219,7 @@ impl Seat {
                 _ => {
                     let ticket = Ticket::issue();
                     match ask(server, ticket, Announcement::from_message(&message)?) {
-                        Admission::Admit(player) => self.give(player, now, config),
+                        Admission::Admit(player) => self.give(server, player, now, config),
                         Admission::TurnAway(goodbye) => return Err(goodbye),
                         Admission::Later => {
                             // A copy, since the message can be a slice of a larger buffer.
@@ -216,7 +246,10 @@ impl Seat {
         if self.is_overdue(now) { Err(Goodbye::new(GoodbyeReason::Timeout, late)) } else { Ok(()) }
     }
 
-    fn give(&mut self, player: Player, now: Duration, config: &TransportConfig) -> Player {
+    fn give(&mut self, server: &mut Server, player: Player, now: Duration, config: &TransportConfig) -> Player {
+        if let Some(bytes) = self.datagram_bytes {
+            server.set_datagram_bytes(player, bytes).ok();
+        }
         self.stage = Stage::Seated(player);
         self.deadline = Some(now.saturating_add(config.loading_timeout.max(config.handshake_timeout)));
         player
@@ -230,12 +263,14 @@ impl Seat {
         config: &TransportConfig,
         join: impl FnOnce(&mut Server) -> Result<Player, Goodbye>,
     ) -> Result<Player, Goodbye> {
-        let Stage::Applying(application) = &self.stage else { return Err(not_waiting()) };
+        let Stage::Applying(application) = &mut self.stage else { return Err(not_waiting()) };
         match join(server) {
             Ok(player) => {
+                let announcement = std::mem::take(&mut application.announcement);
+                self.give(server, player, now, config);
                 // After an error the server has closed the connection, and reports why.
-                server.receive(player, &application.announcement).ok();
-                Ok(self.give(player, now, config))
+                server.receive(player, &announcement).ok();
+                Ok(player)
             }
             Err(goodbye) => {
                 self.close(server, goodbye.clone());
@@ -281,6 +316,7 @@ impl Seat {
         }
         if let Stage::Seated(player) = self.stage {
             server.set_backed_up(player, !pipe.has_room()).ok();
+            std::iter::from_fn(|| server.poll_datagram(player)).for_each(|datagram| pipe.put_datagram(datagram));
         }
     }
 }

@@ -17,6 +17,7 @@ pub const PATIENCE: Duration = Duration::from_secs(2);
 /// renet_netcode turns away programs that give another number.
 pub const PROTOCOL: u64 = 0xC171;
 pub const CHANNEL: u8 = 3;
+pub const DATAGRAM_CHANNEL: u8 = 4;
 
 #[derive(NetVars)]
 #[netvars(scope = global)]
@@ -47,13 +48,11 @@ pub fn quit_requests() -> Receiver<Goodbye> {
     receiver
 }
 
-/// renet's own channels, and one for the vars. Both ends must have the same.
+/// renet's own channels, and two for the vars. Both ends must have the same.
 #[cfg(feature = "renet")]
 pub fn renet_config() -> Result<renet::ConnectionConfig> {
     let mut config = renet::ConnectionConfig::default();
-    config.server_channels_config.push(cityrp_transport::renet_channel(CHANNEL));
-    config.client_channels_config.push(cityrp_transport::renet_channel(CHANNEL));
-    cityrp_transport::check_renet_channel(&config, CHANNEL)?;
+    cityrp_transport::add_renet_channels(&mut config, CHANNEL, DATAGRAM_CHANNEL)?;
     Ok(config)
 }
 

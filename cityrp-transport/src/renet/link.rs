@@ -6,6 +6,7 @@ use std::time::Duration;
 use cityrp_net::{Announcement, Bytes, Goodbye, Server};
 use renet::{ClientId, RenetServer};
 
+use super::channel::DATAGRAM_BYTES;
 use super::identity::{Identity, Progress};
 use super::window::Window;
 use crate::seat::{Pipe, Seat, lost};
@@ -14,6 +15,7 @@ use crate::seat::{Pipe, Seat, lost};
 pub(super) struct Link {
     client: ClientId,
     channel: u8,
+    datagram_channel: Option<u8>,
     send_buffer_bytes: usize,
     window: Window,
     /// Taken from renet to be looked at, and still to be handed over.
@@ -44,9 +46,19 @@ pub(super) fn replaced() -> Goodbye {
 }
 
 impl Link {
-    pub(super) fn new(client: ClientId, channel: u8, send_buffer_bytes: usize) -> Self {
+    pub(super) fn new(client: ClientId, channel: u8, datagram_channel: Option<u8>, send_buffer_bytes: usize) -> Self {
         let (window, next_message, has_spoken, identity, is_replaced) = Default::default();
-        Self { client, channel, send_buffer_bytes, window, next_message, has_spoken, identity, is_replaced }
+        Self {
+            client,
+            channel,
+            datagram_channel,
+            send_buffer_bytes,
+            window,
+            next_message,
+            has_spoken,
+            identity,
+            is_replaced,
+        }
     }
 
     pub(super) fn is_replaced(&self) -> bool {
@@ -56,7 +68,10 @@ impl Link {
     /// Starts on the connection that has replaced this one.
     pub(super) fn follow_replacement(&mut self) {
         let next_message = self.next_message.take();
-        *self = Self { next_message, ..Self::new(self.client, self.channel, self.send_buffer_bytes) };
+        *self = Self {
+            next_message,
+            ..Self::new(self.client, self.channel, self.datagram_channel, self.send_buffer_bytes)
+        };
     }
 
     /// Looks for a new connection under this id. `now` is known only in `receive`.
@@ -136,5 +151,20 @@ impl Pipe for LinkPipe<'_> {
         self.link.window.push(message)?;
         self.transmit();
         Ok(())
+    }
+
+    fn datagram_bytes(&self) -> Option<usize> {
+        self.link.datagram_channel.map(|_| DATAGRAM_BYTES)
+    }
+
+    fn take_datagram(&mut self) -> Option<Bytes> {
+        let channel = self.link.datagram_channel.filter(|_| self.is_open())?;
+        self.renet.receive_message(self.link.client, channel)
+    }
+
+    fn put_datagram(&mut self, datagram: Bytes) {
+        if let Some(channel) = self.link.datagram_channel.filter(|_| self.is_open()) {
+            self.renet.send_message(self.link.client, channel, datagram);
+        }
     }
 }

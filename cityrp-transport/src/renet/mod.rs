@@ -1,4 +1,4 @@
-//! Messages over one channel of a renet connection that the game owns.
+//! Messages and datagrams over channels of a renet connection that the game owns.
 
 mod channel;
 mod client;
@@ -7,6 +7,6 @@ mod link;
 mod server;
 mod window;
 
-pub use self::channel::{RenetChannelError, check_renet_channel, renet_channel};
+pub use self::channel::{RenetChannelError, add_renet_channels, check_renet_channel, renet_channel};
 pub use self::client::RenetClientAdapter;
 pub use self::server::RenetServerAdapter;

@@ -12,7 +12,7 @@ use crate::admission::{crowded_out, not_waiting, too_many_waiting};
 use crate::seat::{Seat, join_lowest_slot};
 use crate::{Admission, Applicant, Ticket, TransportConfig};
 
-/// Serves a [`Server`]'s clients over one channel of a [`RenetServer`].
+/// Serves a [`Server`]'s clients over one channel of a [`RenetServer`], and another for [datagrams](Self::with_datagrams).
 ///
 /// The game keeps renet's other channels and its events, and updates its transport before
 /// [`receive`](Self::receive) and sends its packets after [`send`](Self::send). When a connection ends here, it is
@@ -20,6 +20,7 @@ use crate::{Admission, Applicant, Ticket, TransportConfig};
 #[derive(Debug)]
 pub struct RenetServerAdapter {
     channel: u8,
+    datagram_channel: Option<u8>,
     config: TransportConfig,
     clients: BTreeMap<ClientId, (Link, Seat)>,
     now: Duration,
@@ -39,7 +40,16 @@ impl RenetServerAdapter {
 
     /// As [`new`](Self::new), with other limits.
     pub fn with_config(channel: impl Into<u8>, config: TransportConfig) -> Self {
-        Self { channel: channel.into(), config, clients: BTreeMap::new(), now: Duration::ZERO, shutdown: None }
+        let (channel, clients) = (channel.into(), BTreeMap::new());
+        Self { channel, datagram_channel: None, config, clients, now: Duration::ZERO, shutdown: None }
+    }
+
+    /// Carries datagrams on this channel, which [`add_renet_channels`](crate::add_renet_channels) has made.
+    ///
+    /// A client that offers none is sent nothing on it, so its own configuration need not have it.
+    #[must_use]
+    pub fn with_datagrams(self, channel: impl Into<u8>) -> Self {
+        Self { datagram_channel: Some(channel.into()), ..self }
     }
 
     /// The player of one of renet's clients, once it is admitted.
@@ -90,8 +100,8 @@ impl RenetServerAdapter {
             end.get_or_insert(now.saturating_add(config.linger));
         }
         for client in renet.clients_id_iter() {
-            let open = || (Link::new(client, self.channel, config.send_buffer_bytes), Seat::new(now, config));
-            self.clients.entry(client).or_insert_with(open);
+            let link = || Link::new(client, self.channel, self.datagram_channel, config.send_buffer_bytes);
+            self.clients.entry(client).or_insert_with(|| (link(), Seat::new(now, config)));
         }
         let mut turned_away = Vec::new();
         for (&client, (link, seat)) in &mut self.clients {

@@ -60,6 +60,7 @@ impl TcpClient {
 
     /// Sends what the client has queued. With 1 MiB unsent, the server has stopped reading and the client is closed.
     pub fn send(&mut self, client: &mut Client) {
+        client.set_has_datagrams(false);
         while let Some(message) = client.poll_message() {
             // A closed client queues nothing more, so this is bounded without dropping what it has done.
             self.stream.put(message).unwrap_or_else(|goodbye| client.close(goodbye));

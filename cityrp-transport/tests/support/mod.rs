@@ -1,6 +1,8 @@
 //! A world of moving entities, and what it means for a client to have caught up with it.
 #![allow(dead_code)]
 
+pub mod movers;
+
 use std::time::Duration;
 
 use cityrp_net::{
