@@ -11,6 +11,7 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use cityrp_net::harness::Delivery;
 use cityrp_net::wire::frame::{Kind, Place, Span};
 use cityrp_net::{Client, ClientConfig, Features, Schema, Var, World};
 use serde::Serialize;
@@ -58,7 +59,12 @@ pub fn write_report(capture: impl BufRead, report: Report, as_json: bool, out: &
     let (mut stats, mut explainer) = (Stats::default(), Explainer::default());
     for number in 1u64.. {
         let place = || format!("message {number}");
-        let Some(message) = capture.read().with_context(place)? else { break };
+        let Some(record) = capture.read_record().with_context(place)? else { break };
+        if record.delivery != Delivery::Reliable {
+            record.deliver(&mut client).with_context(place)?;
+            continue;
+        }
+        let message = record.bytes;
         match report {
             Report::State | Report::List => {}
             Report::Stats { .. } => stats.count(&client, message),

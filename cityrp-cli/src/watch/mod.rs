@@ -29,7 +29,7 @@ pub struct Options {
     /// The server's address
     #[arg(value_name = "ADDR", default_value = crate::serve::DEFAULT_ADDRESS)]
     address: String,
-    /// Also write what arrives to this capture file
+    /// Also write what arrives to this capture file. With features, it holds the times too
     #[arg(short = 'o', long, value_name = "CAPTURE")]
     record: Option<PathBuf>,
     /// Print JSON Lines on a terminal too
@@ -56,7 +56,8 @@ pub fn run(options: &Options) -> Result<()> {
     let file = options.record.as_deref().map(recording::open).transpose()?;
     let stop = StopRequest::listen()?;
     process::detach_log();
-    let recording = file.map(|file| Recording::new(file, &stop)).transpose().context(CANNOT_RECORD)?;
+    let recording =
+        file.map(|file| Recording::new(file, options.features, &stop)).transpose().context(CANNOT_RECORD)?;
     let out = BufWriter::new(Interruptible::new(io::stdout(), &stop));
     let screen = (!options.json && io::stdout().is_terminal()).then(|| Screen::new(&options.address));
     let mut watcher = Watcher { screen, recording, goodbye: None, out, stop };
@@ -90,7 +91,7 @@ impl Watcher {
             tcp.receive_with(client, |client, message| {
                 was_idle = false;
                 if taken.is_ok() {
-                    taken = self.take_message(client, message);
+                    taken = self.take_message(client, started.elapsed(), message);
                 }
             });
             taken?;
@@ -111,8 +112,8 @@ impl Watcher {
         Ok(())
     }
 
-    fn take_message(&mut self, client: &mut Client, message: &[u8]) -> Result<()> {
-        self.recording.iter_mut().try_for_each(|recording| recording.write(message)).context(CANNOT_RECORD)?;
+    fn take_message(&mut self, client: &mut Client, now: Duration, message: &[u8]) -> Result<()> {
+        self.recording.iter_mut().try_for_each(|recording| recording.write(now, message)).context(CANNOT_RECORD)?;
         Ok(self.report_events(client)?)
     }
 

@@ -3,8 +3,11 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use cityrp_net::Features;
+use cityrp_net::harness::Delivery;
 use cityrp_net::wire::frame::Kind;
 use same_file::Handle;
 
@@ -22,29 +25,32 @@ pub(super) fn open(path: &Path) -> Result<File> {
 
 pub(super) enum Recording {
     /// The file has older content, which a server that turns the watcher away is no reason to lose.
-    Waiting(File),
+    Waiting {
+        file: File,
+        offered: Features,
+    },
     Writing(CaptureWriter<Box<dyn Write>>),
 }
 
 impl Recording {
-    pub(super) fn new(file: File, stop: &StopRequest) -> io::Result<Self> {
+    pub(super) fn new(file: File, offered: Features, stop: &StopRequest) -> io::Result<Self> {
         let metadata = file.metadata()?;
         let out: Box<dyn Write> = match metadata.is_file() {
-            true if metadata.len() > 0 => return Ok(Self::Waiting(file)),
+            true if metadata.len() > 0 => return Ok(Self::Waiting { file, offered }),
             true => Box::new(BufWriter::new(file)),
             false => Box::new(BufWriter::new(Interruptible::new(file, stop))),
         };
-        CaptureWriter::new(out).map(Self::Writing)
+        CaptureWriter::offering(offered, out).map(Self::Writing)
     }
 
-    pub(super) fn write(&mut self, message: &[u8]) -> io::Result<()> {
-        if let Self::Waiting(file) = self
+    pub(super) fn write(&mut self, time: Duration, message: &[u8]) -> io::Result<()> {
+        if let Self::Waiting { file, offered } = self
             && Kind::of(message) == Some(Kind::Manifest)
         {
             file.set_len(0)?;
-            *self = Self::Writing(CaptureWriter::new(Box::new(BufWriter::new(file.try_clone()?)) as _)?);
+            *self = Self::Writing(CaptureWriter::offering(*offered, Box::new(BufWriter::new(file.try_clone()?)) as _)?);
         }
-        if let Self::Writing(capture) = self { capture.write(message) } else { Ok(()) }
+        if let Self::Writing(capture) = self { capture.write_record(Delivery::Reliable, time, message) } else { Ok(()) }
     }
 
     pub(super) fn flush(&mut self) -> io::Result<()> {

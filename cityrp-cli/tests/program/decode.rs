@@ -65,7 +65,10 @@ fn a_file_that_is_not_a_whole_capture_is_refused() {
     for (content, words) in [
         (&b"{\"op\":\"tick\"}"[..], "not a capture"),
         (b"", "too short"),
-        (b"CITYRPC\x02", "version 2"),
+        (b"CITYRPC\x03", "version 3"),
+        (b"CITYRPC\x02\0\0\0", "ended early"),
+        (b"CITYRPC\x02\x03\0\0\0\0\0\0\0\0\0\0", "its lane, 3, is unknown"),
+        (b"CITYRPC\x02\x01\x09\0\0\0\0\0\0\0\0\0\x01\x08\0\0\0\0\0\0\0\0\0", "message 2: its time goes back"),
         (&whole[..8], "before the end of its manifest"),
         (&whole[..whole.len() - 1], "ended early"),
         (&[&whole[..], &[0, 0]].concat(), "ended early"),

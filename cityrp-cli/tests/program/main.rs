@@ -3,6 +3,7 @@
 mod check;
 mod decode;
 mod encode;
+mod links;
 mod owners;
 mod pack;
 mod recorded_match;

@@ -144,6 +144,10 @@ impl<T: Clone> Path<T> {
         self.datagrams.keys().next().map(|&(arrival, _)| arrival).into_iter().chain(self.reliable.next_arrival()).min()
     }
 
+    pub(super) fn datagrams_in_flight(&self) -> usize {
+        self.datagrams.len()
+    }
+
     fn happens(&mut self, chance: f64) -> bool {
         self.rng.f64() < chance
     }

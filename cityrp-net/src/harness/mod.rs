@@ -16,6 +16,7 @@
 
 mod link;
 mod op;
+mod record;
 mod seat;
 
 use alloc::collections::BTreeMap;
@@ -24,6 +25,7 @@ use core::time::Duration;
 
 pub use self::link::{Link, Path};
 pub use self::op::{Op, OpError, Script};
+pub use self::record::{Delivery, Packet};
 use self::seat::Seat;
 use crate::{Bytes, Client, ClientConfig, DroppedValue, Host, Player, Registry, Schema, Server, ServerConfig};
 
@@ -157,9 +159,21 @@ impl Harness {
         self.records = records;
     }
 
-    /// What a client has received since the last call, if it is recorded.
+    /// The reliable messages that a client has received since the last call, if it is recorded.
     pub fn take_received(&mut self, player: Player) -> Vec<Bytes> {
-        self.seat_mut(player).received.as_mut().map(core::mem::take).unwrap_or_default()
+        let reliable = self.take_packets(player).into_iter().filter(|packet| packet.delivery == Delivery::Reliable);
+        reliable.map(|packet| packet.bytes).collect()
+    }
+
+    /// As [`take_received`](Self::take_received), with times, datagrams, and those that were lost.
+    pub fn take_packets(&mut self, player: Player) -> Vec<Packet> {
+        self.seat_mut(player).take_packets()
+    }
+
+    /// As [`take_packets`](Self::take_packets), for a player who has left since the last tick, with all that is in flight.
+    pub fn take_last_packets(&mut self, player: Player) -> Vec<Packet> {
+        self.seat_mut(player).record_in_flight();
+        self.take_packets(player)
     }
 
     /// Reloads the server. Clients keep their own declarations.
@@ -217,6 +231,16 @@ impl Harness {
         Ok(())
     }
 
+    /// Moves the clock on between two ticks of the server, with a client's frame at each moment that has work for it.
+    ///
+    /// So things arrive at their true times, and are acknowledged at once.
+    pub fn run_clients(&mut self, elapsed: Duration) -> Result<(), OpError> {
+        let start = self.now;
+        self.now = start.saturating_add(elapsed);
+        self.seats.retain(|_, seat| self.server.contains(seat.player));
+        self.seats.values_mut().try_for_each(|seat| seat.run(&mut self.server, start, self.now))
+    }
+
     /// Ticks until nothing is queued, in flight or waiting for a timer, but for what a stalled client holds up and
     /// calls that the game has yet to answer.
     pub fn settle(&mut self) -> Result<(), OpError> {
@@ -231,7 +255,7 @@ impl Harness {
     /// The time at which a tick would next do something, or `None` if all is quiet.
     pub fn next_wakeup(&self) -> Option<Duration> {
         let seats = self.seats.values().filter(|seat| self.server.contains(seat.player));
-        seats.filter_map(Seat::next_wakeup).chain(self.server.next_wakeup()).min()
+        seats.flat_map(Seat::wakeups).chain(self.server.next_wakeup()).min()
     }
 
     fn run_until_quiet(&mut self, flush: &mut dyn FnMut(&mut Script, &mut Server, Duration)) -> Result<(), OpError> {

@@ -6,6 +6,7 @@ use core::time::Duration;
 
 use super::OpError;
 use super::link::{Link, Path, Pipe};
+use super::record::{Delivery, Packet};
 use crate::{Bytes, Client, DatagramError, Entity, Goodbye, GoodbyeReason, Lifecycle, PeerError, Player, Server};
 
 /// What an engine tells a client under the external lifecycle.
@@ -22,8 +23,8 @@ pub(super) struct Seat {
     link: Link,
     pub(super) snapshot_latency: Duration,
     pub(super) is_stalled: bool,
-    /// What the client has received, if that is being recorded.
-    pub(super) received: Option<Vec<Bytes>>,
+    /// What the server has sent and is no longer in flight, if that is being recorded.
+    packets: Option<Vec<Packet>>,
     to_client: Path<Bytes>,
     to_server: Path<Bytes>,
     snapshots: Pipe<Snapshot>,
@@ -53,7 +54,7 @@ impl Seat {
             link,
             snapshot_latency,
             is_stalled: false,
-            received: record.then(Vec::new),
+            packets: record.then(Vec::new),
             to_client: Path::new(link, 2 * u64::from(player.index())),
             to_server: Path::new(link, 2 * u64::from(player.index()) + 1),
             snapshots: Pipe::default(),
@@ -73,6 +74,38 @@ impl Seat {
     pub(super) fn restart(&mut self) {
         self.client.reconnect();
         (self.snapshots, self.snapshotted) = Default::default();
+    }
+
+    pub(super) fn take_packets(&mut self) -> Vec<Packet> {
+        self.packets.as_mut().map(core::mem::take).unwrap_or_default()
+    }
+
+    fn record(&mut self, delivery: Delivery, time: Duration, bytes: &Bytes) {
+        self.packets.iter_mut().for_each(|packets| packets.push(Packet { delivery, time, bytes: bytes.clone() }));
+    }
+
+    /// Records what is on its way to a client that will not be there to take it.
+    pub(super) fn record_in_flight(&mut self) {
+        while let Some(time) = self.to_client.next_arrival() {
+            while let Some(message) = self.to_client.take_reliable(time) {
+                self.record(Delivery::Reliable, time, &message);
+            }
+            while let Some(datagram) = self.to_client.take_datagram(time) {
+                self.record(Delivery::Datagram, time, &datagram);
+            }
+        }
+    }
+
+    /// Takes each thing that is due before `end` at its own time, and has the client answer at once.
+    pub(super) fn run(&mut self, server: &mut Server, start: Duration, end: Duration) -> Result<(), OpError> {
+        let mut next = Some(start);
+        while let Some(now) = next {
+            self.exchange(server, now)?;
+            self.client.flush(now);
+            self.exchange(server, now)?;
+            next = self.wakeups().filter(|&time| now < time && time < end).min();
+        }
+        Ok(())
     }
 
     pub(super) fn send_snapshot(&mut self, server: &Server, now: Duration) {
@@ -124,14 +157,18 @@ impl Seat {
             }
             while let Some(datagram) = server.poll_datagram(self.player) {
                 if !self.is_stalled {
-                    self.to_client.send_datagram(now, datagram);
+                    let in_flight = self.to_client.datagrams_in_flight();
+                    self.to_client.send_datagram(now, datagram.clone());
+                    if self.to_client.datagrams_in_flight() == in_flight {
+                        self.record(Delivery::Lost, now, &datagram);
+                    }
                 }
             }
             while let Some(message) = (!self.is_stalled).then(|| server.poll_message(self.player)).flatten() {
                 self.to_client.send_reliable(now, message);
             }
             while let Some(message) = (!self.is_stalled).then(|| self.to_client.take_reliable(now)).flatten() {
-                self.received.iter_mut().for_each(|received| received.push(message.clone()));
+                self.record(Delivery::Reliable, now, &message);
                 self.client.receive(&message)?;
                 // A flush finds a flood, so the server's `receive` had no error to give.
                 if self.client.is_closed()
@@ -142,6 +179,7 @@ impl Seat {
                 moved = true;
             }
             while let Some(datagram) = (!self.is_stalled).then(|| self.to_client.take_datagram(now)).flatten() {
+                self.record(Delivery::Datagram, now, &datagram);
                 excuse(self.client.receive_datagram(&datagram, now))?;
             }
             if !moved {
@@ -150,11 +188,11 @@ impl Seat {
         }
     }
 
-    pub(super) fn next_wakeup(&self) -> Option<Duration> {
+    /// The next time at which each part of it has something to do.
+    pub(super) fn wakeups(&self) -> impl Iterator<Item = Duration> + use<> {
         let to_client = self.to_client.next_arrival().filter(|_| !self.is_stalled);
         [to_client, self.to_server.next_arrival(), self.snapshots.next_arrival(), self.client.next_work()]
             .into_iter()
             .flatten()
-            .min()
     }
 }

@@ -1,15 +1,22 @@
 //! `cityrp encode`.
 
+mod claims;
+mod link;
+mod recorder;
+
 use std::io::{BufRead, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cityrp_net::harness::{Harness, Op};
-use cityrp_net::{ClientConfig, Features, Player, Registry, Server, ServerEvent};
+use cityrp_net::{Features, Registry};
 use same_file::Handle;
 
-use crate::capture::CaptureWriter;
+pub use self::link::LinkFlags;
+use self::recorder::Recorder;
+use crate::capture::Traffic;
 use crate::input::{self, Lines};
+use crate::process::log;
 use crate::trace;
 
 #[derive(clap::Args)]
@@ -27,7 +34,7 @@ pub struct Options {
 }
 
 /// The client that is recorded.
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Copy, Default)]
 pub struct Recorded {
     /// Record the first player to join this slot [default: the first to join any]
     #[arg(long = "as", value_name = "SLOT")]
@@ -35,9 +42,19 @@ pub struct Recorded {
     /// The optional parts of the format that clients offer: all, or names with commas between them
     #[arg(long, value_name = "NAMES", default_value_t)]
     pub features: Features,
+    #[command(flatten)]
+    pub link: LinkFlags,
 }
 
-pub fn run(Options { schema, trace, output, client }: &Options) -> Result<()> {
+pub fn run(options: &Options) -> Result<()> {
+    let traffic = write_capture(options)?;
+    if options.client.link.link().is_some() {
+        log(traffic);
+    }
+    Ok(())
+}
+
+fn write_capture(Options { schema, trace, output, client }: &Options) -> Result<Traffic> {
     let (registry, _) = input::load_schema(schema)?;
     let lines = Lines::new(trace.display().to_string(), input::open(trace, true)?);
     let cannot_write = || format!("cannot write {}", output.display());
@@ -52,8 +69,8 @@ pub fn run(Options { schema, trace, output, client }: &Options) -> Result<()> {
     let create = |path: &Path| std::fs::File::create_new(path);
     let mut file =
         tempfile::Builder::new().make_in(target.parent().unwrap_or(&target), create).with_context(cannot_write)?;
-    record_client(registry, lines, client, BufWriter::new(file.as_file_mut()), |_| {})?;
-    file.persist(target).map(drop).with_context(cannot_write)
+    let traffic = record_client(registry, lines, client, BufWriter::new(file.as_file_mut()), |_| {})?;
+    file.persist(target).map(|_| traffic).with_context(cannot_write)
 }
 
 /// Compares files, not names, since links and redirection give one file many.
@@ -74,70 +91,24 @@ pub fn record(
     out: impl Write,
     after_tick: impl FnMut(&Harness),
 ) -> Result<()> {
-    record_client(registry, lines, &Recorded { slot, ..Recorded::default() }, out, after_tick)
+    record_client(registry, lines, &Recorded { slot, ..Recorded::default() }, out, after_tick).map(drop)
 }
 
-/// As [`record`], for any client.
+/// As [`record`], for any client. It gives what the server sent to that one.
 pub fn record_client(
     registry: Registry,
     mut lines: Lines<impl BufRead>,
-    &Recorded { slot, features }: &Recorded,
+    recorded: &Recorded,
     out: impl Write,
     mut after_tick: impl FnMut(&Harness),
-) -> Result<()> {
-    let (mut harness, mut capture, mut recorded) = (Harness::new(registry)?, CaptureWriter::new(out)?, None);
-    harness.set_client_config(ClientConfig::default().features(features));
+) -> Result<Traffic> {
+    let mut recorder = Recorder::new(registry, recorded, out)?;
     while let Some(op) = trace::read_op(&mut lines)? {
-        let joins_recorded = match *op.unhidden() {
-            Op::Join { slot: joining, .. } if recorded.is_none() && slot.is_none_or(|slot| slot == joining) => {
-                Some(joining)
-            }
-            _ => None,
-        };
-        let needs_calls = matches!(op, Op::ClaimOn { slot, entity, .. } if slot != entity);
-        ensure!(
-            !needs_calls || features.contains(Features::CALLS),
-            "{}: a claim on an entity needs --features calls",
-            lines.position()
-        );
-        harness.record(joins_recorded.is_some());
-        harness.apply(&op).with_context(|| lines.position())?;
-        recorded = recorded.or(joins_recorded.and_then(|slot| harness.server.player(slot)));
-        if matches!(op.unhidden(), Op::Tick { .. } | Op::Join { .. }) {
-            drain(&mut harness, recorded, &mut capture)?;
-        }
-        if matches!(op, Op::Tick { .. }) {
-            after_tick(&harness);
+        let is_tick = matches!(op, Op::Tick { .. });
+        recorder.apply(op, || lines.position())?;
+        if is_tick {
+            after_tick(recorder.harness());
         }
     }
-    recorded.with_context(|| match slot {
-        Some(slot) => format!("nobody joins slot {slot} in the trace, so there is nothing to record"),
-        None => "nobody joins in the trace, so there is nothing to record".into(),
-    })?;
-    harness.settle()?;
-    // The last requests have only now arrived.
-    empty_server_queue(&mut harness.server);
-    harness.settle()?;
-    drain(&mut harness, recorded, &mut capture)?;
-    Ok(capture.flush()?)
-}
-
-/// Empties every queue, so that memory does not grow with the trace.
-fn drain(harness: &mut Harness, recorded: Option<Player>, capture: &mut CaptureWriter<impl Write>) -> Result<()> {
-    empty_server_queue(&mut harness.server);
-    for player in harness.server.players().collect::<Vec<_>>() {
-        while harness.client_mut(player).poll_event().is_some() {}
-        if Some(player) == recorded {
-            harness.take_received(player).iter().try_for_each(|message| capture.write(message))?;
-        }
-    }
-    Ok(())
-}
-
-fn empty_server_queue(server: &mut Server) {
-    while let Some(event) = server.poll_event() {
-        if let ServerEvent::Request(request) = event {
-            trace::refuse_request(server, &request);
-        }
-    }
+    recorder.finish()
 }
