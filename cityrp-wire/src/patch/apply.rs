@@ -91,9 +91,15 @@ impl<'c> Rewrite<'_, 'c> {
         fields.iter().try_for_each(|field| pass(field.codec(), &mut self.old))
     }
 
+    /// Whole bytes go fastest, and most of a value is kept.
     fn copy_passed(&mut self) {
-        self.out.write_rest_of(BitReader::over(self.old.bytes, self.copied, self.old.position, self.old.layout())).ok();
-        self.copied = self.old.position;
+        let (start, end) = (core::mem::replace(&mut self.copied, self.old.position), self.old.position);
+        let first = start.next_multiple_of(8).min(end);
+        let last = (end / 8 * 8).max(first);
+        let bits = |from, to| BitReader::over(self.old.bytes, from, to, self.old.layout());
+        self.out.write_rest_of(bits(start, first)).ok();
+        self.out.write_bytes(&self.old.bytes[first / 8..last / 8]).ok();
+        self.out.write_rest_of(bits(last, end)).ok();
     }
 
     /// Writes `new` in place of what `pass_old` passes over.

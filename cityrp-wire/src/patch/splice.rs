@@ -1,18 +1,21 @@
 //! Replacing some bits of a value where it lies.
 
-use alloc::vec::Vec;
+use core::ops::Range;
 
 use crate::frame::Span;
+use crate::width::load;
 use crate::{BitStr, Bits};
+
+const BLOCK_WORDS: usize = 8;
 
 /// Puts `new` in place of the bits at `old`, and `head` over the first bits of the value.
 pub(super) fn splice(value: &mut Bits, old: Span, new: BitStr<'_>, (head, head_bits): (u64, u32)) {
     let (start, end) = (old.start as usize, old.end as usize);
-    let len = value.as_bit_str().len() - (end - start) + new.len();
-    value.rewrite(len, |bytes| {
+    let old_len = value.as_bit_str().len();
+    value.rewrite(old_len - (end - start) + new.len(), |bytes| {
         if new.len() != end - start {
-            let first = bytes.get(start / 8).copied().unwrap_or(0);
-            move_tail(bytes, end, start + new.len());
+            let first = bytes[start / 8];
+            move_tail(bytes, end..old_len, start + new.len());
             overwrite(bytes, start / 8 * 8, &[first], start % 8);
         }
         overwrite(bytes, start, new.as_bytes(), new.len());
@@ -20,33 +23,28 @@ pub(super) fn splice(value: &mut Bits, old: Span, new: BitStr<'_>, (head, head_b
     });
 }
 
-/// Moves all from the bit `from` on to the bit `to`. What stands before `to` in its byte is lost.
-fn move_tail(bytes: &mut Vec<u8>, from: usize, to: usize) {
-    // By whole bytes to just above its place, and from there down by the odd bits.
-    let odd_bits = from.wrapping_sub(to) % 8;
-    let (source, target) = (from / 8..bytes.len(), (to + odd_bits) / 8);
+/// Moves some bits to the bit `to`. What stands beside them in their first and last bytes is lost.
+fn move_tail(bytes: &mut [u8], from: Range<usize>, to: usize) {
+    // By whole bytes to just above their place, and from there down by the odd bits.
+    let odd_bits = from.start.wrapping_sub(to) % 8;
+    let (source, target) = (from.start / 8..from.end.div_ceil(8), (to + odd_bits) / 8);
     let end = target + source.len();
-    bytes.reserve_exact(end.saturating_sub(bytes.len()));
-    bytes.resize(end.max(bytes.len()), 0);
     bytes.copy_within(source, target);
-    bytes.truncate(end);
     if odd_bits != 0 {
-        shift_down(&mut bytes[to / 8..], odd_bits as u32);
+        shift_down(&mut bytes[to / 8..end], odd_bits as u32);
     }
 }
 
-/// By 1 to 7 bits.
-fn shift_down(bytes: &mut [u8], bits: u32) {
-    let (words, rest) = bytes.as_chunks_mut::<8>();
-    let shifted = |word: [u8; 8], next: u64| (u64::from_le_bytes(word) >> bits | next << (64 - bits)).to_le_bytes();
-    for at in 1..words.len() {
-        words[at - 1] = shifted(words[at - 1], u64::from_le_bytes(words[at]));
+/// By 1 to 7 bits. A block's words do not depend on each other, so they are shifted side by side.
+fn shift_down(mut bytes: &mut [u8], bits: u32) {
+    while let Some(block) = bytes.first_chunk_mut::<{ 8 * BLOCK_WORDS + 1 }>() {
+        let word = |at: usize| load(block, 8 * at) >> bits | load(block, 8 * at + 1) << (8 - bits);
+        let words: [[u8; 8]; BLOCK_WORDS] = core::array::from_fn(|at| word(at).to_le_bytes());
+        block[..8 * BLOCK_WORDS].copy_from_slice(words.as_flattened());
+        bytes = &mut bytes[8 * BLOCK_WORDS..];
     }
-    if let Some(last) = words.last_mut() {
-        *last = shifted(*last, rest.first().map_or(0, |&next| next.into()));
-    }
-    for at in 0..rest.len() {
-        rest[at] = rest[at] >> bits | rest.get(at + 1).map_or(0, |next| next << (8 - bits));
+    for at in 0..bytes.len() {
+        bytes[at] = bytes[at] >> bits | bytes.get(at + 1).map_or(0, |next| next << (8 - bits));
     }
 }
 

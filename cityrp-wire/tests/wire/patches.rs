@@ -114,7 +114,7 @@ proptest! {
     #[test]
     fn edits_in_place_give_the_bits_of_a_set_and_a_patch_that_leads_there(
         is_even in any::<bool>(),
-        first in proptest::collection::vec(0..40usize, 0..30),
+        first in proptest::collection::vec(0..40usize, 0..38),
         edits in proptest::collection::vec((0..3u8, any::<usize>(), 0..40usize), 0..12),
     ) {
         let item = |size: usize| if is_even { Value::from(size as u32) } else { "x".repeat(size).into() };
