@@ -10,6 +10,7 @@ mod recorded_match;
 mod release;
 mod spec_features;
 mod spec_pages;
+mod spec_patches;
 mod spec_vectors;
 
 use std::path::PathBuf;

@@ -77,9 +77,15 @@ fn each_auto_tag_reads_as_its_codec() {
 fn every_message_has_an_example_that_is_what_the_inspector_shows() {
     let plain = client_with(&vectors("messages").0["manifests"]["managed"]);
     let featured = client_under(&features(), &"all".into());
-    let pages =
-        [("messages.md", &plain), ("features.md", &featured), ("calls.md", &featured), ("datagrams.md", &featured)]
-            .map(|(page, client)| (spec(page), client));
+    let patched = client_under(&vectors("patches").0, &"managed".into());
+    let pages = [
+        ("messages.md", &plain),
+        ("features.md", &featured),
+        ("calls.md", &featured),
+        ("datagrams.md", &featured),
+        ("patches.md", &patched),
+    ]
+    .map(|(page, client)| (spec(page), client));
     let blocks =
         pages.iter().flat_map(|(text, client)| text.split("```").skip(1).step_by(2).map(move |it| (it, client)));
     let mut kinds = BTreeSet::new();
@@ -98,7 +104,8 @@ fn every_message_has_an_example_that_is_what_the_inspector_shows() {
         assert_eq!(String::from_utf8(shown).unwrap(), table);
     }
     assert!(kinds.iter().copied().eq((0..16).filter_map(|first| Kind::of(&[first]))));
-    assert_numbers("messages.md", "| kind | message |", 1, kinds.iter().map(|kind| format!("{kind:?}")));
+    let listed = rows("messages.md", "| kind | message |").into_iter().map(|row| format!("{} {}", row[0], row[1]));
+    assert!(listed.eq(kinds.iter().map(|&kind| format!("{} {kind:?}", kind as u8))));
 }
 
 #[test]
@@ -130,7 +137,7 @@ fn the_golomb_examples_are_read_as_their_numbers() {
 
 #[test]
 fn the_faults_and_limits_are_those_of_the_code() {
-    let cases = [vectors("values").1, vectors("refusals").1].concat();
+    let cases = [vectors("values").1, vectors("refusals").1, vectors("patches").1].concat();
     let in_vectors: BTreeSet<String> = cases.iter().filter_map(|case| Some(case["fault"].as_str()?.into())).collect();
     assert_eq!(
         rows("refusals.md", "| fault | meaning |").into_iter().map(|row| row[0].clone()).collect::<BTreeSet<_>>(),
@@ -140,6 +147,6 @@ fn the_faults_and_limits_are_those_of_the_code() {
     use limits::*;
     let stated: Vec<usize> =
         rows("refusals.md", "| limit | value |").iter().map(|row| row[1].parse().unwrap()).collect();
-    let sizes = [MESSAGE_BYTES, VALUE_BYTES, MANIFEST_BYTES, VARS, MANIFEST_CODECS, NAME_BYTES, MEMBERS];
+    let sizes = [MESSAGE_BYTES, VALUE_BYTES, PATCHED_BYTES, MANIFEST_BYTES, VARS, MANIFEST_CODECS, NAME_BYTES, MEMBERS];
     assert_eq!(stated, [&sizes[..], &[CODEC_DEPTH, CODEC_PARTS, TABLE_DEPTH, ENTITY_BITS as usize]].concat());
 }

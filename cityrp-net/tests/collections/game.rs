@@ -62,8 +62,8 @@ pub fn join(game: &mut Harness, features: Features) -> Player {
 /// A game with one client, and an entity that it has.
 pub fn start(registry: Registry, features: Features) -> (Harness, Player, Entity) {
     let mut game = Harness::new(registry).unwrap();
-    let (player, entity) = (join(&mut game, features), game.server.spawn().unwrap());
     game.record(true);
+    let (player, entity) = (join(&mut game, features), game.server.spawn().unwrap());
     game.settle().unwrap();
     (game, player, entity)
 }

@@ -3,3 +3,4 @@
 mod editing;
 mod events;
 mod game;
+mod sending;

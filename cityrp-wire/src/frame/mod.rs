@@ -60,9 +60,9 @@ pub enum Kind {
 
 impl Kind {
     const BITS: u32 = 4;
-    const ALL: [Self; 12] = {
+    const ALL: [Self; 13] = {
         use Kind::*;
-        [Sync, Manifest, Update, Resync, ResyncRequest, ClientSet, Batch, Settled, Goodbye, Call, Answer, Live]
+        [Sync, Manifest, Update, Resync, ResyncRequest, ClientSet, Batch, Settled, Goodbye, Call, Answer, Live, Patch]
     };
 
     /// The kind of a message, whichever way it goes, without reading the rest.
