@@ -7,6 +7,7 @@ local Hooks = import("cityrp.hooks")
 local inbound = import("cityrp.inbound")
 local Manifest = import("cityrp.manifest")
 local outbound = import("cityrp.outbound")
+local patches = import("cityrp.patches")
 local Pending = import("cityrp.pending")
 local Store = import("cityrp.store")
 local value = import("cityrp.value")
@@ -18,6 +19,7 @@ local GOODBYE_OF_FAULT = { unsupported_version = 2, too_large = 6 }
 local MEBIBYTE = 1024 * 1024
 
 ---@class cityrp.Options
+---@field patches? boolean whether to offer that feature
 ---@field prediction_timeout? number in seconds; 2 by default
 ---@field pending_ttl? number in seconds; 10 by default
 ---@field pending_bytes? number the bound on the pending buffer; 8 MiB by default
@@ -32,6 +34,7 @@ local MEBIBYTE = 1024 * 1024
 ---@field package parts string[] of a manifest that is arriving
 ---@field package part_bytes integer
 ---@field package state_bytes number
+---@field package features integer the masks of those that it offers
 ---@field package connected boolean
 ---@field package closed boolean
 local Client = {}
@@ -49,7 +52,7 @@ local function new(options)
     world = World.new(store, pending, hooks),
     writes = Writes.new(store, hooks, options.prediction_timeout or 2),
     parts = {}, part_bytes = 0, state_bytes = options.state_bytes or 256 * MEBIBYTE,
-    connected = false, closed = false,
+    features = options.patches and Manifest.PATCHES or 0, connected = false, closed = false,
   }, Client)
 end
 
@@ -85,7 +88,7 @@ end
 ---@param manifest cityrp.Manifest
 local function take_manifest(self, manifest)
   local cause = manifest:follows(self.store.manifest)
-  self.hooks:post("send", outbound.sync(manifest.number))
+  self.hooks:post("send", outbound.sync(manifest.number, nil, self.features))
   local covers = self.writes:lift_covers()
   if cause == "reload" then
     self.world:reload(manifest)
@@ -108,7 +111,7 @@ local function take_manifest_part(self, message)
   if not message.last then return end
   local whole = table.concat(self.parts)
   self.parts, self.part_bytes = {}, 0
-  take_manifest(self, Manifest.read(whole, self.state_bytes))
+  take_manifest(self, Manifest.read(whole, self.state_bytes, self.features))
 end
 
 ---@param self cityrp.Client
@@ -121,6 +124,7 @@ local function take_message(self, data)
   if message.kind == "Goodbye" then
     return shut(self, message.code <= LAST_GOODBYE_CODE and message.code or GOODBYE_OTHER, message.text)
   end
+  if message.kind == "Patch" then message.steps = patches.resolve(message.steps, self.world, self.state_bytes) end
   for _, step in ipairs(message.steps) do
     self.world:apply(step)
   end
@@ -158,7 +162,7 @@ function Client:connect(send, credentials)
   end
   if not self.hooks:add("send", send) then return false, "expected a function" end
   self.connected = true
-  self.hooks:post("send", outbound.sync(0, credentials))
+  self.hooks:post("send", outbound.sync(0, credentials, self.features))
   return conclude(self)
 end
 

@@ -89,6 +89,7 @@ end
 function containers.array(length, inner)
   return {
     kind = "array",
+    length = length,
     inner = inner,
     parts = 1 + length * parts(inner),
     read = function(reader) return read_items(inner, reader, length) end,
@@ -105,6 +106,7 @@ end
 function containers.list(max, inner)
   return {
     kind = "list",
+    max = max,
     inner = inner,
     parts = 1 + max * parts(inner),
     read = function(reader) return read_items(inner, reader, scalars.read_count(reader, max)) end,
@@ -123,6 +125,7 @@ end
 function containers.map(max, key_codec, inner)
   return {
     kind = "map",
+    max = max,
     key = key_codec,
     inner = inner,
     parts = 1 + max * (parts(key_codec) + parts(inner)),

@@ -159,9 +159,7 @@ function Descriptors:read()
   local start = reader.position
   local codec = self:codec(1)
   fault.unless(not self.broken and (codec.parts or 1) <= MAX_PARTS, "bad_codec")
-  local length = reader.position - start
-  reader.position = start
-  return codec, reader:run(length).data
+  return codec, reader:run_since(start).data
 end
 
 return Descriptors

@@ -3,11 +3,14 @@
 local import = CITYRP_IMPORT or require
 local encoding = import("cityrp.encoding")
 local fault = import("cityrp.fault")
+local patch = import("cityrp.patch")
 local Reader = import("cityrp.reader")
 local width = import("cityrp.width")
 
 local MAX_MESSAGE_BYTES = 65533
-local KINDS = { [2] = "Manifest", [3] = "Update", [4] = "Resync", [7] = "Batch", [8] = "Settled", [9] = "Goodbye" }
+local KINDS = {
+  [2] = "Manifest", [3] = "Update", [4] = "Resync", [7] = "Batch", [8] = "Settled", [9] = "Goodbye", [13] = "Patch",
+}
 local PARTIAL, CREATION = 0, 2
 
 local inbound = {}
@@ -15,6 +18,8 @@ local inbound = {}
 ---@class cityrp.Entry
 ---@field var cityrp.Var
 ---@field value any nil for a clear
+---@field encoded? cityrp.Bits of the value, if its var keeps them
+---@field patch? cityrp.Bits in a Patch, in place of both
 
 ---@class cityrp.Step
 ---@field op "remove"|"create"|"set"|"replace"|"emit"
@@ -39,11 +44,12 @@ local inbound = {}
 ---@param id integer
 ---@param index? integer
 ---@param no_sync boolean whether the message is for events
+---@param is_patch? boolean
 ---@return cityrp.Var
-local function find_var(manifest, id, index, no_sync)
+local function find_var(manifest, id, index, no_sync, is_patch)
   local var = manifest.vars[id + 1]
   fault.unless(var, "unknown_var")
-  fault.unless(var.no_sync == no_sync, "wrong_role")
+  fault.unless(var.no_sync == no_sync and (not is_patch or var.keeps_bits), "wrong_role")
   fault.unless(manifest:admits(var, index), "wrong_scope")
   return var
 end
@@ -70,6 +76,20 @@ local function read_class(reader, manifest)
   return manifest.classes[number]
 end
 
+---@param reader cityrp.Reader
+---@param entry cityrp.Entry
+local function read_value(reader, entry)
+  local start = reader.position
+  entry.value = encoding.read_value(entry.var.codec, reader)
+  if entry.var.keeps_bits and entry.value ~= nil then entry.encoded = reader:run_since(start) end
+end
+
+---@param reader cityrp.Reader
+---@param entry cityrp.Entry
+local function read_patch(reader, entry)
+  entry.patch = patch.read(entry.var.codec, reader)
+end
+
 ---Reads `count` var entries into a step.
 ---@param reader cityrp.Reader
 ---@param manifest cityrp.Manifest
@@ -83,7 +103,7 @@ local function read_entries(reader, manifest, step, count)
     local var = find_var(manifest, reader:unsigned(manifest.id_bits), step.index, step.op == "emit")
     fault.unless(var.id > last_id, "out_of_order")
     local entry = { var = var }
-    if not reader:flag() then entry.value = encoding.read_value(var.codec, reader) end
+    if not reader:flag() then read_value(reader, entry) end
     step.entries[position], last_id = entry, var.id
   end
   return step
@@ -123,24 +143,24 @@ local function read_creation(reader, manifest, index)
   return { op = "create", index = index, class = read_class(reader, manifest) }
 end
 
----@param has_values boolean
+---@param read_body? fun(reader: cityrp.Reader, entry: cityrp.Entry)
 ---@return fun(reader: cityrp.Reader, manifest: cityrp.Manifest, index?: integer): cityrp.Step
-local function group_reader(has_values)
+local function group_reader(read_body)
   return function(reader, manifest, index)
     local step = { op = "set", index = index, entries = {} }
     if manifest.external and manifest:is_player(index) then step.user_id = reader:unsigned(manifest.user_id_bits) end
     local following = 0
     for position = 1, reader:golomb(0) + 1 do
-      local var = find_var(manifest, following + reader:golomb(2), index, false)
+      local var = find_var(manifest, following + reader:golomb(2), index, false, read_body == read_patch)
       local entry = { var = var }
-      if has_values then entry.value = encoding.read_value(var.codec, reader) end
+      if read_body then read_body(reader, entry) end
       step.entries[position], following = entry, var.id + 1
     end
     return step
   end
 end
 
-local read_clears, read_sets = group_reader(false), group_reader(true)
+local read_clears, read_sets, read_patches = group_reader(), group_reader(read_value), group_reader(read_patch)
 
 ---@type table<string, fun(reader: cityrp.Reader, manifest: cityrp.Manifest): table>
 local BODIES = {}
@@ -159,6 +179,13 @@ function BODIES.Batch(reader, manifest)
     read_places(reader, manifest, steps, read_clears)
   end
   read_places(reader, manifest, steps, read_sets)
+  return { last = last, steps = steps }
+end
+
+function BODIES.Patch(reader, manifest)
+  fault.unless(manifest.has_patches, "unknown_kind")
+  local last, steps = reader:flag(), {}
+  read_places(reader, manifest, steps, read_patches)
   return { last = last, steps = steps }
 end
 

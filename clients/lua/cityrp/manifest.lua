@@ -4,6 +4,7 @@ local import = CITYRP_IMPORT or require
 local Descriptors = import("cityrp.descriptors")
 local encoding = import("cityrp.encoding")
 local fault = import("cityrp.fault")
+local patch = import("cityrp.patch")
 local Reader = import("cityrp.reader")
 local scalars = import("cityrp.scalars")
 local value = import("cityrp.value")
@@ -23,9 +24,11 @@ local SCOPES = { [0] = "global", "entity", "player", "local_player", "vehicle", 
 ---@field descriptor string
 ---@field is_reference boolean
 ---@field default any
+---@field keeps_bits boolean a patch may come, which needs its value as it was on the wire
 
 ---@class cityrp.Manifest: cityrp.Layout
 ---@field number integer
+---@field has_patches boolean
 ---@field external boolean
 ---@field id_bits integer
 ---@field user_id_bits integer
@@ -41,6 +44,7 @@ local Manifest = {}
 Manifest.__index = Manifest
 
 Manifest.VERSION = 1
+Manifest.PATCHES = 4
 Manifest.MAX_BYTES = 4194304
 Manifest.MAX_ENTITY_BITS = 18
 
@@ -61,11 +65,13 @@ local function read_name_count(reader)
 end
 
 ---@param reader cityrp.Reader
+---@param offered integer the masks of the features
 ---@return table header the fields up to the extension
-local function read_header(reader)
+local function read_header(reader, offered)
   fault.unless(reader:unsigned(8) == Manifest.VERSION, "unsupported_version")
-  fault.unless(reader:unsigned(16) == 0, "unsupported_version")
-  local header = {}
+  local features = reader:unsigned(16)
+  fault.unless(bit.band(features, offered) == features, "unsupported_version")
+  local header = { has_patches = bit.band(features, Manifest.PATCHES) ~= 0 }
   header.number = require_positive(reader:unsigned(16), 65535)
   header.external = reader:flag()
   header.id_bits = require_positive(reader:unsigned(5), 16)
@@ -105,10 +111,12 @@ end
 
 ---@param data string the parts, joined
 ---@param room? number the most memory that its defaults may take
+---@param offered? integer the masks of the features that the client has offered
 ---@return cityrp.Manifest
-function Manifest.read(data, room)
+function Manifest.read(data, room, offered)
+  offered = offered or 0
   local reader = Reader.new(data, nil, room)
-  local self = setmetatable(read_header(reader), Manifest)
+  local self = setmetatable(read_header(reader, offered), Manifest)
   self.classes, self.vars, self.by_name = {}, {}, {}
   for position = 1, read_name_count(reader) do
     self.classes[position] = reader:text()
@@ -117,7 +125,9 @@ function Manifest.read(data, room)
   fault.unless(width.index(count) <= self.id_bits, "bad_manifest")
   local descriptors = Descriptors.new(reader, self)
   for id = 0, count - 1 do
-    self.vars[id + 1] = read_var(reader, descriptors, id)
+    local var = read_var(reader, descriptors, id)
+    var.keeps_bits = bit.band(offered, Manifest.PATCHES) ~= 0 and patch.is_patchable(var.codec)
+    self.vars[id + 1] = var
   end
   reader:finish()
   for _, var in ipairs(self.vars) do

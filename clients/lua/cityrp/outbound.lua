@@ -21,12 +21,12 @@ end
 
 ---@param manifest_number integer
 ---@param credentials? string only with manifest number 0
+---@param features? integer the masks of those to offer
 ---@return string
-function outbound.sync(manifest_number, credentials)
-  local features = 0
+function outbound.sync(manifest_number, credentials, features)
   local writer = start(SYNC)
   writer:unsigned(Manifest.VERSION, 8)
-  writer:unsigned(features, 16)
+  writer:unsigned(features or 0, 16)
   writer:unsigned(manifest_number, 16)
   if credentials and credentials ~= "" then
     writer:unsigned(RECORD_HEAD_BYTES + #credentials, 16)

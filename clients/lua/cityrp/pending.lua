@@ -45,7 +45,7 @@ end
 ---@param step cityrp.Step
 function Pending:add(step)
   local index = step.index
-  if self.entries[index] and self.entries[index].user_id ~= step.user_id then self:drop(index) end
+  if not self:entry_for(step) then self:drop(index) end
   local waiting = self.entries[index] or { index = index, user_id = step.user_id, values = {}, events = {}, cost = 0 }
   local cost = self.entries[index] and 0 or ENTRY_BYTES
   if step.op == "emit" then
@@ -60,6 +60,13 @@ function Pending:add(step)
   if self.cost > self.max_cost then self:drop(index) end
 end
 
+---@param step cityrp.Step
+---@return cityrp.Waiting? waiting the entry that a group is for
+function Pending:entry_for(step)
+  local waiting = self.entries[step.index]
+  return waiting and waiting.user_id == step.user_id and waiting or nil
+end
+
 ---Moves the values that were waiting for a new entity onto it.
 ---@param entity cityrp.Place
 ---@return cityrp.Entry[] events
@@ -69,7 +76,7 @@ function Pending:deliver(entity)
     return {}
   end
   for name, held in pairs(waiting.values) do
-    self.store:confirm(entity, name, held)
+    self.store:confirm(entity, name, held, self.store.bits(waiting, name))
   end
   self:drop(entity.index)
   return waiting.events

@@ -94,6 +94,14 @@ function Reader:run(count)
   return { bits = count, data = data }
 end
 
+---@param start integer
+---@return cityrp.Bits run all that has been read since that position
+function Reader:run_since(start)
+  local count = self.position - start
+  self.position = start
+  return self:run(count)
+end
+
 ---@return string
 function Reader:text()
   local text = self:bytes(self:unsigned(8))

@@ -15,6 +15,11 @@ local scalars = {}
 ---@field read fun(reader: cityrp.Reader): any
 ---@field write fun(writer: cityrp.Writer, subject: any)
 ---@field parts? number 1 if absent
+---@field inner? cityrp.Codec of an optional's value, an item, or a pair's value
+---@field key? cityrp.Codec of a pair's key
+---@field entries? cityrp.Named[] the fields or cases
+---@field max? integer the most elements of a list or map
+---@field length? integer of an array
 
 ---@class cityrp.Layout
 ---@field entity_bits integer

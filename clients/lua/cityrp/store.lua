@@ -14,6 +14,7 @@ local MAX_DEFAULT_REPORTS = 262144
 ---@field user_id? integer
 ---@field class? string
 ---@field values table<string, any> confirmed, by var name
+---@field encoded? cityrp.Counted the bits of those whose var keeps them
 ---@field is_suspended? boolean the engine has dropped it for now, though it may live on
 ---@field is_ended? boolean the server has removed it, and the engine has yet to
 
@@ -150,11 +151,25 @@ function Store:report()
   end
 end
 
+---@param place cityrp.Place
+---@param name string
+---@return cityrp.Bits? encoded the confirmed value, if its var keeps its bits
+function Store.bits(place, name)
+  return place.encoded and place.encoded.values[name]
+end
+
 ---Sets or unsets a confirmed value.
 ---@param place cityrp.Place
 ---@param name string
 ---@param new any
-function Store:confirm(place, name, new)
+---@param encoded? cityrp.Bits which can differ although the value does not
+function Store:confirm(place, name, new, encoded)
+  local old_bits = Store.bits(place, name)
+  if old_bits or encoded then
+    place.encoded = place.encoded or { values = {} }
+    counted.put(place.encoded, name, encoded)
+    self.bytes = self.bytes + value.weight(encoded) - value.weight(old_bits)
+  end
   local old = place.values[name]
   if value.equal(old, new) then return end
   self:watch(place, name)
@@ -194,7 +209,7 @@ function Store:apply(place, step)
     self:clear(place, listed)
   end
   for _, entry in ipairs(step.entries) do
-    self:confirm(place, entry.var.name, entry.value)
+    self:confirm(place, entry.var.name, entry.value, entry.encoded)
   end
 end
 

@@ -180,12 +180,16 @@ end
 ---@return cityrp.Codec table
 function tagged.codecs(layout)
   local leaves = leaf_codecs(layout)
-  return {
+  local auto = {
     kind = "auto",
     read = function(reader) return read_auto(leaves, reader, 0) end,
     write = function(writer, subject) write_auto(leaves, writer, subject, 0) end,
-  }, {
+  }
+  auto.key, auto.inner = auto, auto
+  return auto, {
     kind = "table",
+    key = auto,
+    inner = auto,
     read = function(reader) return read_table(leaves, reader, 1) end,
     write = function(writer, subject) write_table(leaves, writer, subject, 1) end,
   }

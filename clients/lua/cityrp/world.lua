@@ -8,6 +8,7 @@ local Manifest = import("cityrp.manifest")
 ---@field private store cityrp.Store
 ---@field private pending cityrp.Pending
 ---@field private hooks cityrp.Hooks
+---@field private has_started_over? boolean
 ---@field private wanted table<integer, true> the entities to ask for at the next flush
 local World = {}
 World.__index = World
@@ -25,6 +26,7 @@ function World:start(manifest)
   local store = self.store
   self.pending:drop_all()
   self.wanted = {}
+  if not store.manifest then self.has_started_over = manifest.number ~= 1 end
   store:each_place(function(place) store:clear(place) end)
   store:forget_occupants()
   for index, entity in pairs(store.entities) do
@@ -85,10 +87,33 @@ end
 
 ---@private
 ---@param step cityrp.Step
+---@return cityrp.Place? place the one that a group is for, if that is here
+function World:subject(step)
+  local place = self.store:place(step.index)
+  if place and step.user_id and not self.store.manifest:same_user(step.user_id, place.user_id) then return nil end
+  return place
+end
+
+---@param step cityrp.Step
+---@param name string
+---@return cityrp.Bits? base what a patch in that group is for
+function World:base(step, name)
+  local place = self:subject(step) or self.pending:entry_for(step)
+  return place and self.store.bits(place, name)
+end
+
+---@param index? integer
+---@return boolean may whether a base can be missing there through no fault of the server
+function World:may_lack(index)
+  local manifest = self.store.manifest
+  return self.has_started_over or (manifest.external and index ~= nil and index ~= manifest.own_index)
+end
+
+---@private
+---@param step cityrp.Step
 function World:group(step)
-  local store = self.store
-  local place = store:place(step.index)
-  if not place or (step.user_id and not store.manifest:same_user(step.user_id, place.user_id)) then
+  local store, place = self.store, self:subject(step)
+  if not place then
     if store.manifest.external then self.pending:add(step) end
   elseif step.op == "emit" then
     self:emit(step.index, step.entries[1])

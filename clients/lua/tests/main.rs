@@ -4,6 +4,7 @@ mod capture;
 mod codecs;
 mod host;
 mod mutation;
+mod patches;
 mod random;
 mod scaling;
 mod scripts;

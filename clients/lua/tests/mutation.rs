@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cityrp_net::Lifecycle;
+use cityrp_net::{Features, Lifecycle};
 use cityrp_wire::frame::{self, Kind};
 use cityrp_wire::limits;
 
@@ -13,7 +13,12 @@ use crate::twins::{Call, Twins};
 
 /// Gives the twins a message after `history`, and returns the fault that both name.
 fn outcome(host: &Host, history: &[Call], message: &[u8], seed: u64) -> &'static str {
-    let mut twins = Twins::new(host, format!("seed {seed}, after {} calls, {}", history.len(), hex::encode(message)));
+    outcome_under(Features::NONE, host, history, message, seed)
+}
+
+pub fn outcome_under(features: Features, host: &Host, history: &[Call], message: &[u8], seed: u64) -> &'static str {
+    let label = format!("seed {seed}, after {} calls, {}", history.len(), hex::encode(message));
+    let mut twins = Twins::offering(host, label, features);
     for call in history {
         twins.call(call);
         // Reports are read by the current manifest, so they cannot wait for the next.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use cityrp_cli::json;
-use cityrp_net::{Client, ClientEvent, Continuity, Entity, PeerError, Schema, Value};
+use cityrp_net::{Client, ClientConfig, ClientEvent, Continuity, Entity, Features, PeerError, Schema, Value};
 use cityrp_wire::frame::Kind;
 use mlua::{FromLuaMulti, IntoLuaMulti, ObjectLike, Table};
 use serde_json::{Map, Value as Json, json};
@@ -61,7 +61,12 @@ fn report(event: ClientEvent) -> Option<Json> {
 
 impl<'h> Twins<'h> {
     pub fn new(host: &'h Host, label: String) -> Self {
-        let (rust, lua) = (Client::new(Schema::default()), host.call("twin", "new", ()));
+        Self::offering(host, label, Features::NONE)
+    }
+
+    pub fn offering(host: &'h Host, label: String, features: Features) -> Self {
+        let rust = Client::with_config(Schema::default(), ClientConfig::default().features(features));
+        let lua = host.call("twin", "new", features.contains(Features::PATCHES));
         Self { host, rust, lua, converted: BTreeSet::new(), label, calls: 0 }
     }
 

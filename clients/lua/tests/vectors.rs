@@ -27,6 +27,11 @@ fn refusals() {
 }
 
 #[test]
+fn patches() {
+    run("patches");
+}
+
+#[test]
 fn connections() {
     run("connections");
 }

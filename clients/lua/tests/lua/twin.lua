@@ -54,8 +54,8 @@ function Twin:expect_display()
   expect(self.display, getters, "a display that is fed by the hooks")
 end
 
-function Twin.new()
-  local client, sent = support.connect()
+function Twin.new(patches)
+  local client, sent = support.connect({ patches = patches })
   local reports = support.record_reports(client)
   local self = setmetatable({ client = client, sent = sent, reports = reports, display = { [GLOBALS] = {} } }, Twin)
   client:on("closed", function(_, code) reports[#reports].closed = code end)

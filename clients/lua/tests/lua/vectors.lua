@@ -6,6 +6,7 @@ local fault = require("cityrp.fault")
 local inbound = require("cityrp.inbound")
 local Manifest = require("cityrp.manifest")
 local outbound = require("cityrp.outbound")
+local patch = require("cityrp.patch")
 local Reader = require("cityrp.reader")
 local from_json = require("from_json")
 local support = require("support")
@@ -144,6 +145,32 @@ function vectors.connections(file)
       expect(support.drain(reports), from_json.reports(client, step.reported), what .. ", reported")
       from_json.expect_state(client, step.state, what)
     end
+  end)
+end
+
+local function follow_patches(file, case)
+  local client = support.connect({ patches = true })
+  assert(client:receive(from_hex(file.manifests[case.manifest])))
+  for position, step in ipairs(case.steps) do
+    local what, before = "step " .. position, whole_state(client)
+    expect({ call(client, step) }, { not step.fault, step.fault }, what)
+    if step.fault then expect(whole_state(client), before, what) end
+    if step.state then from_json.expect_state(client, step.state, what) end
+  end
+end
+
+function vectors.patches(file)
+  assert(run_cases(file.connections, function(case) follow_patches(file, case) end) > 0)
+  return run_cases(file.patches, function(case)
+    local codec = Descriptors.new(Reader.new(from_hex(case.codec_hex)), { entity_bits = 13, max_players = 128 }):read()
+    local edit = support.from_bits(case.patch)
+    local _, outcome = fault.catch(function()
+      expect(patch.read(codec, Reader.new(edit.data, edit.bits)), edit, "bits used")
+      local new = patch.apply(codec, support.from_bits(case.old), edit)
+      encoding.decode(codec, new)
+      return new
+    end)
+    expect(outcome, case.fault or support.from_bits(case.new), "outcome")
   end)
 end
 

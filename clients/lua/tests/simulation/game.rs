@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use cityrp_net::{Entity, Lifecycle, Player, Query, Server, ServerConfig, ServerEvent, Session, Value, Var, Verdict};
+use cityrp_net::{
+    Entity, Features, Lifecycle, Player, Query, Server, ServerConfig, ServerEvent, Session, Value, Var, Verdict,
+};
 use fastrand::Rng;
 
 use super::schema::{CLASSES, Plan};
@@ -40,15 +42,19 @@ pub struct Game<'h> {
 
 impl<'h> Game<'h> {
     pub fn new(host: &'h Host, lifecycle: Lifecycle, seed: u64) -> Self {
+        Self::offering(host, lifecycle, seed, Features::NONE)
+    }
+
+    pub fn offering(host: &'h Host, lifecycle: Lifecycle, seed: u64, features: Features) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let plan = Plan::new(&mut rng, lifecycle);
+        let plan = Plan::new(&mut rng, lifecycle, features.contains(Features::PATCHES));
         let config = ServerConfig::default()
             .session(Session::new(rng.u64(..), rng.u64(..)))
             .split_bytes([100, 16_384][rng.usize(..2)])
             .resync_bytes_per_player([30, 16_384][rng.usize(..2)]);
         let mut server = Server::with_config(plan.seal(), config);
         let player = server.join_at(rng.u32(1..=2), u32::MAX - rng.u32(..8)).unwrap();
-        let twins = Twins::new(host, format!("{lifecycle:?}, seed {seed}"));
+        let twins = Twins::offering(host, format!("{lifecycle:?}, {features}, seed {seed}"), features);
         let (history, commands, now, to_server, to_client, engine) = Default::default();
         let mut game = Self { rng, server, player, twins, history, commands, plan, now, to_server, to_client, engine };
         game.call(Call::Flush(now));
@@ -139,6 +145,27 @@ impl<'h> Game<'h> {
             } else {
                 self.server.set(place, &var, &value)
             };
+        }
+    }
+
+    /// Changes a part of some var everywhere. Most of the calls do not suit it, and are refused.
+    pub fn edit_on_server(&mut self) {
+        let var = self.rng.choice(self.server.schema().vars()).unwrap().clone();
+        let mut elements: Vec<(Value, Value)> = match self.random_value(&var) {
+            Value::List(items) => (0..).map(Value::Int).zip(items).collect(),
+            Value::Table(table) => table.iter().map(|(key, item)| (key.clone(), item.clone())).collect(),
+            _ => return,
+        };
+        elements.truncate(2);
+        for place in self.server.entities().map(Some).chain([None]).collect::<Vec<_>>() {
+            let Ok(mut editor) = self.server.edit(place, &var) else { continue };
+            for (index, item) in elements.iter().cloned() {
+                let _ = match self.rng.u8(..4) {
+                    0 => editor.remove(index),
+                    1 => editor.put(index, item),
+                    _ => editor.insert(self.rng.usize(..=editor.len()), item),
+                };
+            }
         }
     }
 

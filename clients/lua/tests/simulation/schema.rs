@@ -34,13 +34,16 @@ pub struct Plan {
     classes: usize,
     vars: Vec<Declaration>,
     declared: usize,
+    /// Most vars are lists, for a game with patches.
+    has_lists: bool,
 }
 
 impl Plan {
     /// Few indexes and narrow UserIDs, so that slots are reused and UserIDs wrap.
-    pub fn new(rng: &mut Rng, lifecycle: Lifecycle) -> Self {
+    pub fn new(rng: &mut Rng, lifecycle: Lifecycle, has_lists: bool) -> Self {
         let layout = Layout::new(rng.u32(2..=4), rng.u32(3..=4)).unwrap().with_user_id_bits(rng.u32(8..=32)).unwrap();
-        let mut plan = Self { lifecycle, layout, classes: rng.usize(..=CLASSES.len()), vars: Vec::new(), declared: 0 };
+        let mut plan =
+            Self { lifecycle, layout, classes: rng.usize(..=CLASSES.len()), vars: Vec::new(), declared: 0, has_lists };
         plan.vars = ROLES.iter().map(|&role| plan.declare(rng, role)).collect();
         plan
     }
@@ -54,6 +57,8 @@ impl Plan {
                 .find(|codec| !needs_bound || codec.max_bits(self.layout).is_some())
                 .unwrap(),
         };
+        let list = Descriptor::list(codec.clone(), 20);
+        let codec = if self.has_lists && list.check().is_ok() && rng.u8(..4) != 0 { list } else { codec };
         let scope = match role {
             Role::Predicted => Scope::LocalPlayer,
             Role::Claimed | Role::Command => [Scope::Player, Scope::LocalPlayer][rng.usize(..2)],
