@@ -11,6 +11,8 @@ local MAX_MESSAGE_BYTES = 65533
 local KINDS = {
   [2] = "Manifest", [3] = "Update", [4] = "Resync", [7] = "Batch", [8] = "Settled", [9] = "Goodbye", [13] = "Patch",
 }
+-- With those of features that this client lacks: an earlier client on the connection may have had them.
+local NEEDS_MANIFEST = { [3] = true, [4] = true, [7] = true, [8] = true, [11] = true, [12] = true, [13] = true }
 local PARTIAL, CREATION = 0, 2
 
 local inbound = {}
@@ -227,8 +229,9 @@ end
 ---@return cityrp.Message? message nil for one that needs a manifest when there is none
 function inbound.read(data, manifest, room)
   local reader = Reader.new(data, nil, room)
-  local kind = KINDS[reader:unsigned(4)]
-  if kind and not manifest and kind ~= "Manifest" and kind ~= "Goodbye" then return nil end
+  local number = reader:unsigned(4)
+  local kind = KINDS[number]
+  if not manifest and NEEDS_MANIFEST[number] then return nil end
   fault.unless(#data <= MAX_MESSAGE_BYTES, "too_long")
   fault.unless(kind, "unknown_kind")
   local message = BODIES[kind](reader, manifest)
