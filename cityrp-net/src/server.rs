@@ -234,6 +234,19 @@ impl Server {
         self.check_live([entity]).map(|()| self.state.teleport(entity.place()))
     }
 
+    /// A `smooth` var as the player was sampling it when it made `input`, so that a shot can be judged by what it aimed at.
+    ///
+    /// The time is [the client's word](Input::seen_at), and is kept within the second before the last flush. A var that is
+    /// not smooth, or a value of more than 256 bytes, reads as with [`get`](World::get).
+    pub fn rewind<K: VarKey<Role: IsStored>>(
+        &self,
+        input: &Input,
+        target: impl Target<K::On>,
+        key: K,
+    ) -> Result<Option<K::Value>, VarError> {
+        self.state.history().rewind(self.state.changes(), (target.locator(), key), input.seen_at())
+    }
+
     /// Sets a player's budget. Datagrams keep within it, and leave up to half of it to reliable messages, which it does
     /// not limit. While it is short, entities take turns by their priority.
     pub fn set_bytes_per_second(&mut self, player: Player, bytes_per_second: usize) -> Result<(), LifecycleError> {

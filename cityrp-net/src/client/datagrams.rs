@@ -5,13 +5,13 @@ use alloc::vec::Vec;
 use core::time::Duration;
 
 use cityrp_wire::Bytes;
-use cityrp_wire::frame::datagram::{self, ACK_HEAD_BITS, Ack, Motion, ReadState};
-use cityrp_wire::frame::{Item, Live, Place};
+use cityrp_wire::frame::datagram::{self, ACK_HEAD_BITS, Ack, ReadState};
+use cityrp_wire::frame::{Item, Live};
 
 use super::lane::Lane;
 use super::{Client, Phase};
 use crate::handle::Locator;
-use crate::{DatagramError, Features, Goodbye, Tick};
+use crate::{DatagramError, Features, Goodbye};
 
 /// What a client has for datagrams. Only the lane belongs to one manifest.
 #[derive(Debug, Default)]
@@ -105,18 +105,8 @@ impl Client {
             self.abort(Goodbye::because_of(&error));
         }
         applied.into_iter().for_each(|input| self.inputs.take_applied(input, now));
-        self.take_motions(admitted.tick(), now, &moved);
+        self.smoothing.iter_mut().for_each(|it| it.take_datagram(&self.world, (admitted.tick(), now), &moved));
         Ok(())
-    }
-
-    /// The unreliable vars of these places have just been brought up to `tick`, by a datagram that arrived `now`.
-    fn take_motions(&mut self, tick: Tick, now: Duration, moved: &[(Place, Motion)]) {
-        let Some(smoothing) = &mut self.smoothing else { return };
-        smoothing.take_datagram(tick, now);
-        let time = |age: Option<u64>| Some(tick.time().saturating_sub(Duration::from_micros(age?)));
-        for &(place, Motion { is_moving, rested_ago, teleported_ago }) in moved {
-            smoothing.take_entry(&self.world, (place, tick, now), (is_moving, time(rested_ago), time(teleported_ago)));
-        }
     }
 
     /// Counts a reliable message that was read, for the server to hear of.
@@ -138,9 +128,9 @@ impl Client {
             Live::Lane { tag, datagram_bytes } => {
                 self.datagrams.lane = Some(Box::new(Lane::new(tag, datagram_bytes.into())));
             }
-            // SMOOTHING: teleport call site. The age counts back from the stamp that ends this flush.
-            Live::Teleport { place, .. } => {
-                self.smoothing.iter_mut().for_each(|smoothing| smoothing.take_teleport(&self.world, place));
+            Live::Teleport { place, micros_ago } => {
+                let age = Duration::from_micros(micros_ago);
+                self.smoothing.iter_mut().for_each(|smoothing| smoothing.take_teleport(&self.world, place, age));
             }
             Live::Applied { input } => self.inputs.take_applied(input, self.now),
         }

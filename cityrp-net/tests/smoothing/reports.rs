@@ -7,6 +7,50 @@ fn delay(frame: &Frame) -> f64 {
 }
 
 #[test]
+fn no_sample_lies_between_the_two_places_of_a_teleport() {
+    const JAIL: f64 = 1000.0;
+    for (lane, seed) in LANES.into_iter().flat_map(|lane| (0..24).map(move |seed| (lane, seed))) {
+        let (moves_before, moves_after, loss) = (seed & 1 != 0, seed & 2 != 0, if seed < 4 { 0.0 } else { 0.3 });
+        let mut rig = Rig::new(lane, link(0.0, seed));
+        rig.watch(1.0, walk(&rig));
+        let mut frames = match moves_before {
+            true => rig.watch(1.0, walk(&rig)),
+            false => rig.watch(if seed < 4 { 30.0 } else { 1.0 }, |_, _| {}),
+        };
+        rig.set_link(link(loss, seed));
+        let jailed = rig.now() + 0.05;
+        frames.extend(rig.watch(0.05, |rig, _| {
+            rig.put(JAIL);
+            rig.server.teleport(rig.body).unwrap();
+        }));
+        let speed = if moves_after { SPEED } else { 0.0 };
+        frames.extend(rig.watch(3.0, |rig, time| rig.put(JAIL + speed * (time - jailed))));
+
+        let is_between = |frame: &&Frame| frame.at.x > 12.0 && f64::from(frame.at.x) < JAIL;
+        assert_eq!(frames.iter().find(is_between).map(|frame| frame.at), None, "{lane:?} {seed}");
+        assert!(strides(&frames).all(|stride| stride >= 0.0), "{lane:?} {seed}");
+        let first = frames.iter().find(|frame| f64::from(frame.at.x) >= JAIL).unwrap();
+        assert!(loss > 0.0 || (-1e-6..1.06 * FRAME).contains(&(first.sample_time - jailed)), "{lane:?} {seed}");
+    }
+}
+
+#[test]
+fn a_teleport_that_comes_in_a_resync_is_not_blended() {
+    for lane in LANES {
+        let mut rig = Rig::new(lane, link(0.0, 1));
+        rig.watch(1.0, walk(&rig));
+        rig.server.set_backed_up(rig.player, true).unwrap();
+        rig.put(1000.0);
+        rig.server.teleport(rig.body).unwrap();
+        let mut frames = rig.watch(0.1, |_, _| {});
+        rig.server.set_backed_up(rig.player, false).unwrap();
+        frames.extend(rig.watch(1.0, |_, _| {}));
+        assert!(frames.iter().all(|frame| frame.at.x < 7.0 || frame.at.x == 1000.0), "{lane:?}");
+        assert_eq!(frames.last().unwrap().at.x, 1000.0);
+    }
+}
+
+#[test]
 fn a_walk_after_a_long_rest_starts_smoothly() {
     for (lane, flushes_at_rest) in LANES.into_iter().flat_map(|lane| [(lane, true), (lane, false)]) {
         let mut rig = Rig::new(lane, link(0.0, 1));

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use cityrp_net::harness::{Link, Path};
-use cityrp_net::{Bytes, Client, ClientConfig, Entity, Features, NetVars, Player, Schema, Server, Vector};
+use cityrp_net::{Bytes, Client, ClientConfig, Entity, Features, NetVars, Player, Registry, Schema, Server, Vector};
 
 /// Both 144 frames and 20 or 60 flushes a second fall on these steps.
 pub const STEPS_A_SECOND: u64 = 720;
@@ -20,9 +20,18 @@ pub struct Body {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lane {
     Reliable,
+    Datagrams,
 }
 
-pub const LANES: [Lane; 1] = [Lane::Reliable];
+pub const LANES: [Lane; 2] = [Lane::Reliable, Lane::Datagrams];
+
+/// That of [`Body`], with changes.
+pub fn schema_with(amend: impl FnOnce(&mut Registry)) -> Schema {
+    let mut registry = Registry::new();
+    Body::register(&mut registry);
+    amend(&mut registry);
+    registry.seal().unwrap()
+}
 
 /// 50 ms each way, and 10 ms of jitter.
 pub fn link(loss: f64, seed: u64) -> Link {
@@ -67,6 +76,7 @@ impl Rig {
     pub fn with_config(schema: Schema, config: ClientConfig, lane: Lane, link: Link) -> Self {
         let features = match lane {
             Lane::Reliable => Features::TICKS,
+            Lane::Datagrams => Features::DATAGRAMS,
         };
         let mut server = Server::new(schema.clone());
         let mut rig = Self {
@@ -81,8 +91,10 @@ impl Rig {
             to_client: Path::new(link, 0),
             to_server: Path::new(link, 1),
         };
+        rig.client.set_has_datagrams(true);
         rig.play(3.0, |_, _| {}, |_, _| {});
         assert!(rig.client.is_bootstrapped());
+        assert_eq!(rig.client.features().contains(Features::DATAGRAMS), lane == Lane::Datagrams);
         rig
     }
 
@@ -150,6 +162,9 @@ impl Rig {
         while let Some(message) = self.to_server.take_reliable(now) {
             self.server.receive(self.player, &message).unwrap();
         }
+        while let Some(datagram) = self.to_server.take_datagram(now) {
+            _ = self.server.receive_datagram(self.player, &datagram, now);
+        }
     }
 
     fn flush_server(&mut self, now: Duration) {
@@ -157,11 +172,17 @@ impl Rig {
         while let Some(message) = self.server.poll_message(self.player) {
             self.to_client.send_reliable(now, message);
         }
+        while let Some(datagram) = self.server.poll_datagram(self.player) {
+            self.to_client.send_datagram(now, datagram);
+        }
     }
 
     fn read_on_client(&mut self, now: Duration) {
         while let Some(message) = self.to_client.take_reliable(now) {
             self.client.receive(&message).unwrap();
+        }
+        while let Some(datagram) = self.to_client.take_datagram(now) {
+            _ = self.client.receive_datagram(&datagram, self.client_now());
         }
         while self.client.poll_event().is_some() {}
     }
@@ -171,6 +192,7 @@ impl Rig {
         while let Some(message) = self.client.poll_message() {
             self.to_server.send_reliable(now, message);
         }
+        self.client.poll_datagram().into_iter().for_each(|datagram| self.to_server.send_datagram(now, datagram));
     }
 }
 

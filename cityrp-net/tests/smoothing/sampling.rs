@@ -2,16 +2,9 @@
 
 use std::time::Duration;
 
-use cityrp_net::{ClientConfig, Me, NetVars, Registry, Schema, Vector};
+use cityrp_net::{ClientConfig, Me, NetVars, Vector};
 
-use crate::rig::{Body, FRAME, LANES, Rig, SPEED, assert_steady, link, strides, walk};
-
-fn schema_with(amend: impl FnOnce(&mut Registry)) -> Schema {
-    let mut registry = Registry::new();
-    Body::register(&mut registry);
-    amend(&mut registry);
-    registry.seal().unwrap()
-}
+use crate::rig::{Body, FRAME, LANES, Rig, SPEED, assert_steady, link, schema_with, strides, walk};
 
 #[test]
 fn in_a_blackout_a_mover_goes_on_for_a_quarter_of_a_second() {
@@ -97,10 +90,11 @@ fn what_comes_back_into_range_does_not_slide_there() {
         let mut walk = walk(&rig);
         rig.watch(1.0, &mut walk);
         rig.server.set_visible(rig.player, rig.body, false).unwrap();
-        assert_eq!(rig.watch(4.0, &mut walk).last().unwrap().at.x, 5.0, "{lane:?}");
+        let left_at = rig.watch(4.0, &mut walk).last().unwrap().at;
+        assert!(left_at.x < 5.5 && rig.client.get(rig.seen_body(), Body::AT) == Ok(Some(left_at)), "{lane:?}");
         rig.server.set_visible(rig.player, rig.body, true).unwrap();
         let frames = rig.watch(1.0, &mut walk);
-        assert!(frames.iter().all(|frame| frame.at.x == 5.0 || frame.at.x >= 25.0), "{lane:?}");
+        assert!(frames.iter().all(|frame| frame.at == left_at || frame.at.x >= 25.0), "{lane:?}");
         assert_steady(&frames[72..], SPEED);
     }
 }

@@ -1,70 +1,56 @@
-//! The tracks of all entities, kept in step with the world.
+//! The bodies of all entities, within a limit of memory.
 
 use alloc::collections::BTreeMap;
-use alloc::vec::Vec;
 
 use cityrp_wire::frame::Place;
 
-use super::track::Track;
+use super::body::{Body, Delivery};
+use super::track::{News, Track};
 use crate::World;
 
-/// The tracks of one entity, or of the globals, by slot. A smooth var that has none has been unset all along.
 #[derive(Debug, Default)]
-pub(super) struct Body {
+struct Occupant {
+    /// An engine can replace an entity with no message that says so.
     generation: u32,
-    pub(super) tracks: Vec<(u16, Track)>,
-}
-
-impl Body {
-    pub(super) fn position(&self, slot: u16) -> Result<usize, usize> {
-        self.tracks.binary_search_by_key(&slot, |(slot, _)| *slot)
-    }
-
-    fn bytes(&self) -> usize {
-        let values: usize = self.tracks.iter().map(|(_, track)| track.heap_bytes()).sum();
-        2 * size_of::<(Place, Self, usize)>() + self.tracks.capacity() * size_of::<(u16, Track)>() + values
-    }
-}
-
-/// Each body with the bytes that it was last found to take.
-#[derive(Debug, Default)]
-pub(super) struct Bodies {
-    by_place: BTreeMap<Place, (Body, usize)>,
+    body: Body,
     bytes: usize,
 }
 
+#[derive(Debug, Default)]
+pub(super) struct Bodies {
+    by_place: BTreeMap<Place, Occupant>,
+    bytes: usize,
+    most_bytes: usize,
+}
+
 impl Bodies {
-    pub(super) fn track(&self, world: &World, place: Place, slot: u16) -> Option<&Track> {
-        let (body, _) = self.by_place.get(&place)?;
-        let is_current = world.store().row(place).is_some_and(|row| row.generation() == body.generation);
-        Some(&body.tracks[body.position(slot).ok().filter(|_| is_current)?].1)
+    pub(super) fn new(most_bytes: usize) -> Self {
+        Self { most_bytes, ..Self::default() }
     }
 
-    /// Lets `change` at the body of what is at `place`, and tells it whether that body is new.
-    ///
-    /// If that takes all of them past `most_bytes` the body is dropped, and its vars are sampled at their latest value.
-    pub(super) fn edit(
-        &mut self,
-        world: &World,
-        place: Place,
-        most_bytes: usize,
-        change: impl FnOnce(&mut Body, bool),
-    ) {
-        let Some(generation) = world.store().row(place).map(|row| row.generation()) else { return self.forget(place) };
-        let (body, bytes) = self.by_place.entry(place).or_default();
-        let is_new = *bytes == 0 || body.generation != generation;
-        if is_new {
-            *body = Body { generation, tracks: Vec::new() };
+    pub(super) fn track(&self, world: &World, place: Place, slot: u16) -> Option<&Track> {
+        let generation = world.store().row(place)?.generation();
+        self.by_place.get(&place).filter(|it| it.generation == generation)?.body.track(slot)
+    }
+
+    /// As [`Body::update`]. A body that outgrows the limit is dropped, and its vars are sampled at their latest value.
+    pub(super) fn update(&mut self, world: &World, place: Place, news: News, delivery: Delivery) -> bool {
+        let Some(row) = world.store().row(place) else { return false };
+        let occupant = self.by_place.entry(place).or_default();
+        if occupant.generation != row.generation() {
+            (occupant.generation, occupant.body) = (row.generation(), Body::default());
         }
-        change(body, is_new);
-        self.bytes -= core::mem::replace(bytes, body.bytes());
-        self.bytes += *bytes;
-        if self.bytes > most_bytes {
+        let has_moved = occupant.body.update((world, row), news, delivery);
+        // A tree's nodes are at least half full.
+        let bytes = 2 * size_of::<(Place, Occupant)>() + occupant.body.heap_bytes();
+        self.bytes = self.bytes + bytes - core::mem::replace(&mut occupant.bytes, bytes);
+        if self.bytes > self.most_bytes {
             self.forget(place);
         }
+        has_moved
     }
 
     pub(super) fn forget(&mut self, place: Place) {
-        self.bytes -= self.by_place.remove(&place).map_or(0, |(_, bytes)| bytes);
+        self.bytes -= self.by_place.remove(&place).map_or(0, |occupant| occupant.bytes);
     }
 }

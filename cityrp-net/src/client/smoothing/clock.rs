@@ -21,6 +21,7 @@ const WINDOW: f64 = 8.0;
 
 #[derive(Debug, Default)]
 pub(super) struct Clock {
+    first_time: Option<f64>,
     newest: Option<Tick>,
     /// The time of the newest tick in which a smooth var changed.
     newest_motion: Option<f64>,
@@ -81,7 +82,7 @@ impl Clock {
             let flushes = tick.number().saturating_sub(newest.number()).max(1);
             self.flush_periods.push((time - newest.time().as_secs_f64()) / flushes as f64);
         }
-        self.newest = Some(tick);
+        (self.newest, self.first_time) = (Some(tick), self.first_time.or(Some(time)));
         match arrival {
             Some(arrival) => self.news.least_transit = least([self.news.least_transit, Some(arrival - time)]),
             None => self.news.undated = Some(time),
@@ -100,7 +101,7 @@ impl Clock {
 
     /// Takes in the news, and plans the playhead from `now` on.
     pub(super) fn advance(&mut self, now: f64) {
-        let (news, shown) = (core::mem::take(&mut self.news), self.sample_time(now));
+        let (news, shown) = (core::mem::take(&mut self.news), self.playhead_at(now));
         let transit = least([news.least_transit, news.undated.map(|time| now - time)]);
         if let Some(transit) = transit {
             // A tick may have waited for the game to read it. All that is sure is that it was not here the last time.
@@ -137,7 +138,13 @@ impl Clock {
 
     /// Twice the time between updates of what moves, so that one can be lost. It takes two ticks to tell.
     pub(super) fn lead(&self) -> Option<f64> {
-        Some(2.0 * self.flush_periods.median()?.max(self.strides.median().unwrap_or(0.0)).min(LONGEST_INTERVAL))
+        // Loss only ever lengthens a stride, so the short ones tell.
+        let stride = self.strides.ranked(2).unwrap_or(0.0);
+        Some(2.0 * self.flush_period()?.max(stride).min(LONGEST_INTERVAL))
+    }
+
+    pub(super) fn flush_period(&self) -> Option<f64> {
+        self.flush_periods.ranked(self.flush_periods.count.saturating_sub(1) / 2)
     }
 
     /// How far the playhead should be behind the freshest that a tick can be.
@@ -150,7 +157,12 @@ impl Clock {
         self.transit.map(|(least, _)| now - least)
     }
 
+    /// It stays at the first flush until the playhead has started and passed that.
     pub(super) fn sample_time(&self, now: f64) -> Option<f64> {
+        greatest([self.first_time, self.playhead_at(now)])
+    }
+
+    fn playhead_at(&self, now: f64) -> Option<f64> {
         self.playhead.map(|playhead| playhead.after((now - self.now).max(0.0)))
     }
 
@@ -167,24 +179,25 @@ fn greatest(numbers: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
     numbers.into_iter().flatten().reduce(f64::max)
 }
 
-/// The last few of a measure, whose median a lost tick or a slow frame does not move.
+/// The last few of a measure, so that a lost tick or a slow frame can be outvoted.
 #[derive(Debug, Default)]
 struct Recent {
     last: [f64; 9],
+    sorted: [f64; 9],
     count: usize,
-    median: Option<f64>,
 }
 
 impl Recent {
     fn push(&mut self, number: f64) {
         self.last.rotate_right(1);
         (self.last[0], self.count) = (number, self.last.len().min(self.count + 1));
-        let mut sorted = self.last;
-        self.median = Some(*sorted[..self.count].select_nth_unstable_by((self.count - 1) / 2, f64::total_cmp).1);
+        self.sorted = self.last;
+        self.sorted[..self.count].sort_unstable_by(f64::total_cmp);
     }
 
-    fn median(&self) -> Option<f64> {
-        self.median
+    /// The one that so many are below.
+    fn ranked(&self, rank: usize) -> Option<f64> {
+        self.sorted[..self.count].get(rank).copied()
     }
 }
 
@@ -205,7 +218,7 @@ mod tests {
             clock.advance(now);
             let last = core::mem::replace(&mut shown, clock.sample_time(now).unwrap_or(0.0));
             assert!(
-                number < 3 || ((shown - last - 0.2).abs() < 0.002 && (time - shown - 0.4).abs() < 0.003),
+                number < 4 || ((shown - last - 0.2).abs() < 0.002 && (time - shown - 0.4).abs() < 0.003),
                 "{number}"
             );
         }

@@ -1,6 +1,7 @@
 //! Reading smooth vars at a time a little in the past, so that there is a value on either side to blend.
 
 mod bodies;
+mod body;
 mod clock;
 mod track;
 
@@ -9,13 +10,16 @@ use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::time::Duration;
 
+use cityrp_wire::frame::datagram::Motion;
 use cityrp_wire::frame::{Item, Place};
 
 use self::bodies::Bodies;
+use self::body::{Delivery, Lane};
 use self::clock::Clock;
-use self::track::{Moment, News, Track};
+use self::track::{Moment, News};
 use super::Client;
 use crate::marker::IsStored;
+use crate::world::refuse_clash;
 use crate::{Features, Schema, Target, Tick, Var, VarError, VarKey, World};
 
 /// In seconds.
@@ -28,9 +32,6 @@ pub(super) struct Smoothing {
     bodies: Bodies,
     /// The slots, names and codecs of the smooth vars. The tracks hold for as long as these do.
     smooth_vars: Vec<(u16, u64, u64)>,
-    /// Whether the vars that can ride datagrams do.
-    has_lane: bool,
-    most_bytes: usize,
     /// What the next stamp has news of: what reliable messages have touched, and what moved at the last one.
     unstamped: BTreeMap<Place, Touch>,
     last_stamp: Option<Tick>,
@@ -39,14 +40,7 @@ pub(super) struct Smoothing {
 #[derive(Clone, Copy, Debug, Default)]
 struct Touch {
     is_whole: bool,
-    is_teleported: bool,
-}
-
-/// How an entity's news came.
-#[derive(Clone, Copy)]
-enum Lane {
-    Reliable(Touch),
-    Datagram,
+    teleport_age: Option<Duration>,
 }
 
 impl Smoothing {
@@ -58,9 +52,8 @@ impl Smoothing {
         let smooth = sent().filter(|var| var.smooth().is_some());
         let smooth_vars: Vec<_> = smooth.map(|var| (var.slot(), var.name_hash(), var.fingerprint())).collect();
         if smooth_vars != this.smooth_vars {
-            (this.smooth_vars, this.bodies) = (smooth_vars, Bodies::default());
+            (this.smooth_vars, this.bodies) = (smooth_vars, Bodies::new(state_bytes / 4));
         }
-        (this.has_lane, this.most_bytes) = (schema.format().features.contains(Features::DATAGRAMS), state_bytes / 4);
         Some(this)
     }
 
@@ -82,11 +75,10 @@ impl Smoothing {
         }
     }
 
-    /// The flush that is arriving reliably has a teleport of what is at `place`.
-    #[allow(dead_code)]
-    pub(super) fn take_teleport(&mut self, world: &World, place: Place) {
+    /// What is at `place` has jumped, so long before the flush that is arriving reliably.
+    pub(super) fn take_teleport(&mut self, world: &World, place: Place, age: Duration) {
         if world.store().row(place).is_some() {
-            self.unstamped.entry(place).or_default().is_teleported = true;
+            self.unstamped.entry(place).or_default().teleport_age = Some(age);
         }
     }
 
@@ -99,70 +91,52 @@ impl Smoothing {
             let (flushes, since) = (tick.number().saturating_sub(last.number()), last.time().as_secs_f64());
             if flushes > 1 { time - (time - since) / flushes as f64 } else { since }
         });
+        let delivery = self.delivery(world, Lane::Reliable, (tick, self.clock.now()));
         for (place, touch) in core::mem::take(&mut self.unstamped) {
-            let teleported_at = touch.is_teleported.then_some(time);
-            let news = News { time, is_moving: true, rested_until: flush_before, teleported_at };
-            if self.update(world, place, (Lane::Reliable(touch), news), self.clock.now()) {
+            let teleported_at = touch.teleport_age.map(|age| tick.time().saturating_sub(age).as_secs_f64());
+            let news = News { time, changed_by: time, is_moving: true, rested_until: flush_before, teleported_at };
+            let lane = if touch.is_whole { Lane::Resync } else { Lane::Reliable };
+            if self.update(world, place, news, Delivery { lane, ..delivery }) {
                 self.unstamped.insert(place, Touch::default());
             }
         }
     }
 
-    /// A datagram of this flush is about to be applied.
-    #[allow(dead_code)]
-    pub(super) fn take_datagram(&mut self, tick: Tick, now: Duration) {
-        self.clock.hear(tick, Some(now.as_secs_f64()));
-    }
-
-    /// One entity's entry in it has been applied. The times are those of its motion.
-    #[allow(dead_code)]
-    pub(super) fn take_entry(
-        &mut self,
-        world: &World,
-        (place, tick, now): (Place, Tick, Duration),
-        (is_moving, rested_until, teleported_at): (bool, Option<Duration>, Option<Duration>),
-    ) {
-        let [rested_until, teleported_at] = [rested_until, teleported_at].map(|time| Some(time?.as_secs_f64()));
-        let news = News { time: tick.time().as_secs_f64(), is_moving, rested_until, teleported_at };
-        self.update(world, place, (Lane::Datagram, news), now.as_secs_f64());
-    }
-
-    /// Brings the tracks of a place up to its values in the world. Returns whether any moves by this lane.
-    fn update(&mut self, world: &World, place: Place, (lane, news): (Lane, News), now: f64) -> bool {
-        let moment = Moment { time: self.clock.sample_time(now).unwrap_or(f64::NEG_INFINITY), now };
-        let (lead, has_lane) = (self.clock.lead().unwrap_or(0.0), self.has_lane);
-        let mut is_moving = false;
-        self.bodies.edit(world, place, self.most_bytes, |body, is_new| {
-            let Some(row) = world.store().row(place) else { return };
-            let is_whole = matches!(lane, Lane::Reliable(Touch { is_whole: true, .. }));
-            for (slot, value) in row.values().filter(|&(slot, _)| world.var(slot).smooth().is_some()) {
-                if let Err(at) = body.position(slot) {
-                    let track = if is_new || is_whole { Track::new(news.time, Some(value)) } else { Track::unset() };
-                    body.tracks.insert(at, (slot, track));
-                }
-            }
-            for (slot, track) in &mut body.tracks {
-                let (var, value) = (world.var(*slot), row.get(*slot));
-                let is_usual_lane = (has_lane && var.rides_datagrams()) == matches!(lane, Lane::Datagram);
-                let mut news = match lane {
-                    _ if is_usual_lane => news,
-                    // A stamp says nothing of what datagrams carry, and no word of a stop will follow.
-                    Lane::Reliable(_) if !track.ends_at(value) => News { is_moving: false, rested_until: None, ..news },
-                    Lane::Reliable(_) | Lane::Datagram => continue,
-                };
-                // It has been out of range or held back, and which way it went is unknown.
-                if is_whole && news.time - track.changed_at() > lead + LONGEST_EXTRAPOLATION {
-                    news.teleported_at = Some(news.time);
-                }
-                let has_changed = !track.ends_at(value);
-                track.update(var, value, news, (moment, lead));
-                is_moving |= has_changed && is_usual_lane;
-            }
-        });
-        if is_moving {
-            self.clock.hear_motion(news.time);
+    /// A datagram that arrived `now` has brought the unreliable vars of these places up to `tick`.
+    pub(super) fn take_datagram(&mut self, world: &World, (tick, now): (Tick, Duration), moved: &[(Place, Motion)]) {
+        let now = now.as_secs_f64();
+        self.clock.hear(tick, Some(now));
+        let (time, delivery) = (tick.time().as_secs_f64(), self.delivery(world, Lane::Datagram, (tick, now)));
+        let seconds = |micros_ago| tick.time().saturating_sub(Duration::from_micros(micros_ago)).as_secs_f64();
+        for &(place, Motion { is_moving, rested_ago, teleported_ago }) in moved {
+            let (rested_until, teleported_at) = (rested_ago.map(seconds), teleported_ago.map(seconds));
+            let changed_by = if is_moving { time } else { time - delivery.flush_period };
+            self.update(world, place, News { time, changed_by, is_moving, rested_until, teleported_at }, delivery);
         }
-        is_moving
+    }
+
+    fn delivery(&self, world: &World, lane: Lane, (tick, now): (Tick, f64)) -> Delivery {
+        Delivery {
+            lane,
+            has_datagrams: world.schema().format().features.contains(Features::DATAGRAMS),
+            flush: tick.number(),
+            flush_period: self.clock.flush_period().unwrap_or(0.0),
+            moment: self.moment(now),
+            lead: self.clock.lead().unwrap_or(0.0),
+        }
+    }
+
+    fn moment(&self, now: f64) -> Moment {
+        Moment { time: self.clock.sample_time(now).unwrap_or(f64::NEG_INFINITY), now }
+    }
+
+    /// Returns whether anything at `place` has moved.
+    fn update(&mut self, world: &World, place: Place, news: News, delivery: Delivery) -> bool {
+        let has_moved = self.bodies.update(world, place, news, delivery);
+        if has_moved {
+            self.clock.hear_motion(news.changed_by);
+        }
+        has_moved
     }
 
     pub(super) fn advance(&mut self, now: Duration) {
@@ -196,15 +170,14 @@ impl Client {
             && self.store().entity(place).is_some_and(|entity| self.owns(entity));
         match smoothing.bodies.track(&self.world, place, var.slot()) {
             Some(track) if self.is_ready() && !is_writable => {
-                crate::world::refuse_clash::<K>(var)?;
-                let time = smoothing.clock.sample_time(now).unwrap_or(f64::NEG_INFINITY);
-                track.sample(var, Moment { time, now }).read((&self.world, key, var), latest)
+                refuse_clash::<K>(var)?;
+                track.sample(var, smoothing.moment(now)).read((&self.world, key, var), latest)
             }
             _ => latest(),
         }
     }
 
-    /// The time on the server's clock that [`sample`](Self::sample) reads at `now`, once two flushes have come.
+    /// The time on the server's clock that [`sample`](Self::sample) reads at `now`, once a flush has come.
     ///
     /// It runs within 5% of the client's own time, and never back within one world. It waits while the server is silent,
     /// and then skips ahead.

@@ -19,6 +19,8 @@ const PATIENCE: f64 = 2.0;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct News {
     pub(super) time: f64,
+    /// The latest flush that can have changed anything.
+    pub(super) changed_by: f64,
     /// Whether silence from here on means that something is late, and not that nothing has changed.
     pub(super) is_moving: bool,
     pub(super) rested_until: Option<f64>,
@@ -81,9 +83,9 @@ impl Track {
         Self { keys, known_until: time, is_moving: false, heard_at: 0.0, detour: None }
     }
 
-    /// A var that has never been set.
-    pub(super) fn unset() -> Self {
-        Self::new(f64::NEG_INFINITY, None)
+    /// A var that had never been set by this time.
+    pub(super) fn unset_until(known_until: f64) -> Self {
+        Self { known_until, ..Self::new(f64::NEG_INFINITY, None) }
     }
 
     fn last(&self) -> &Key {
@@ -98,6 +100,11 @@ impl Track {
         self.last().time
     }
 
+    /// If it was at rest, the latest time at which it is known to have been so.
+    pub(super) fn rested_until(&self, news: News) -> Option<f64> {
+        (!self.is_moving).then(|| news.rested_until.map_or(self.known_until, |until| until.max(self.known_until)))
+    }
+
     /// Takes the var's value as of `news`. `lead` is how far timely news is ahead of the playhead, in seconds.
     pub(super) fn update(&mut self, var: &Var, value: Option<BitStr<'_>>, news: News, (moment, lead): (Moment, f64)) {
         let (time, has_changed) = (news.time.max(self.known_until), !self.ends_at(value));
@@ -109,8 +116,10 @@ impl Track {
         let shown = (relied_on > self.last().time).then(|| self.sample(var, moment).into_value(var));
         let jump = news.teleported_at.filter(|&at| has_changed && at > self.known_until).map(|at| at.min(time));
         if has_changed {
-            let departure = jump.unwrap_or_else(|| self.departure(time, news.rested_until, lead));
-            self.push(Key { departure, time: jump.unwrap_or(time), value: value.map(Bits::from) }, moment.time);
+            // It is only an estimate, and must leave time to get there.
+            let arrival = jump.unwrap_or(news.changed_by.max(self.known_until.midpoint(time)));
+            let departure = jump.unwrap_or_else(|| self.departure(arrival, news.rested_until, lead));
+            self.push(Key { departure, time: arrival, value: value.map(Bits::from) }, moment.time);
         }
         (self.known_until, self.is_moving, self.heard_at) = (time, has_changed && news.is_moving, moment.now);
 

@@ -1,5 +1,7 @@
 //! The last second of the vars that are smooth or go by datagram, as flushes have committed them.
 
+mod rewind;
+
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::time::Duration;
@@ -27,10 +29,30 @@ enum Kept {
     TooLong,
 }
 
+impl Kept {
+    fn of(value: Option<BitStr<'_>>) -> Self {
+        match value {
+            None => Self::Unset,
+            Some(bits) if bits.len() > MOST_KEPT_BITS => Self::TooLong,
+            Some(bits) => Self::Value(bits.into()),
+        }
+    }
+
+    /// `None` if it was too long to keep.
+    fn value(&self) -> Option<Option<BitStr<'_>>> {
+        match self {
+            Self::Unset => Some(None),
+            Self::Value(bits) => Some(Some(bits.as_bit_str())),
+            Self::TooLong => None,
+        }
+    }
+}
+
 /// What one cell has held, from the flush that changed it. The last is the present.
 #[derive(Debug)]
 struct Trail {
     slot: u16,
+    starts_at_spawn: bool,
     values: VecDeque<(u64, Kept)>,
 }
 
@@ -57,7 +79,10 @@ struct Past {
     trails: Vec<Trail>,
     /// As strangers see it and as the owner does, since an owner's var must not show in the others' bytes.
     runs: [Run; 2],
-    teleport: Option<Tick>,
+    /// The last, and any others in the second before it.
+    teleports: Vec<Tick>,
+    /// The smooth values that it had at a reload, where the trails start.
+    carried: Vec<(u16, Kept)>,
 }
 
 #[derive(Debug, Default)]
@@ -86,8 +111,13 @@ impl History {
     }
 
     /// Starts afresh under other slots. Teleports that wait for a flush stay.
-    pub(super) fn reload(&mut self, schema: &Schema) {
-        *self = Self { teleported: core::mem::take(&mut self.teleported), ..Self::new(schema) };
+    pub(super) fn reload(&mut self, world: &World) {
+        *self = Self { teleported: core::mem::take(&mut self.teleported), ..Self::new(world.schema()) };
+        for (place, row) in world.store().rows().take_while(|_| self.is_needed) {
+            for (slot, bits) in row.values().filter(|&(slot, _)| world.var(slot).smooth().is_some()) {
+                self.pasts.get_or_insert_with(place, Past::default).carried.push((slot, Kept::of(Some(bits))));
+            }
+        }
     }
 
     #[inline(always)]
@@ -124,15 +154,13 @@ impl History {
         for &Changed { place, slot, .. } in cells.iter().filter(|cell| is_kept(world.var(cell.slot))) {
             let (past, var) = (self.pasts.get_or_insert_with(place, Past::default), world.var(slot));
             let at = past.trails.binary_search_by_key(&slot, |trail| trail.slot).unwrap_or_else(|at| {
-                past.trails.insert(at, Trail { slot, values: VecDeque::with_capacity(1) });
+                past.trails.insert(
+                    at,
+                    Trail { slot, starts_at_spawn: spawned.contains(place), values: VecDeque::with_capacity(1) },
+                );
                 at
             });
-            let kept = match world.store().value(place, slot) {
-                None => Kept::Unset,
-                Some(bits) if bits.len() > MOST_KEPT_BITS => Kept::TooLong,
-                Some(bits) => Kept::Value(bits.into()),
-            };
-            past.trails[at].values.push_back((tick.number(), kept));
+            past.trails[at].values.push_back((tick.number(), Kept::of(world.store().value(place, slot))));
             past.trails[at].forget_before(oldest);
             if var.smooth().is_some() && var.rides_datagrams() {
                 let before = last_tick.filter(|_| !spawned.contains(place));
@@ -140,7 +168,9 @@ impl History {
             }
         }
         for place in self.teleported.iter() {
-            self.pasts.get_or_insert_with(place, Past::default).teleport = Some(tick);
+            let teleports = &mut self.pasts.get_or_insert_with(place, Past::default).teleports;
+            teleports.retain(|jump| jump.number() >= oldest);
+            teleports.push(tick);
         }
         self.sweep(oldest, world.store().highest_place());
     }
@@ -170,7 +200,7 @@ impl History {
 
     /// The flush in which an entity last jumped.
     pub(in crate::server) fn last_teleport(&self, place: Place) -> Option<Tick> {
-        self.pasts.get(place)?.teleport
+        self.pasts.get(place)?.teleports.last().copied()
     }
 
     pub(in crate::server) fn run(&self, place: Place, is_owner: bool) -> Run {
@@ -198,11 +228,7 @@ impl History {
         // The sweep's pace depends on how many entities there are, which may be a secret.
         let is_recent = self.ticks.front().is_some_and(|oldest| flush >= oldest.number());
         let at = values.partition_point(|&(changed, _)| changed <= flush).checked_sub(1).filter(|_| is_recent)?;
-        match &values[at].1 {
-            Kept::Unset => Some(None),
-            Kept::Value(bits) => Some(Some(bits.as_bit_str())),
-            Kept::TooLong => None,
-        }
+        values[at].1.value()
     }
 }
 

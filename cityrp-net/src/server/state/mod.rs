@@ -414,7 +414,7 @@ impl State {
         self.journal.remap(&remap, &self.world);
         self.outlines = Outlines::default();
         self.emissions.remap(&remap);
-        self.history.reload(self.world.schema());
+        self.history.reload(&self.world);
         let released = self.debouncer.remap(&remap, on_drop);
         self.apply_released(released);
         remap
