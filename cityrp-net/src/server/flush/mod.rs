@@ -251,7 +251,7 @@ impl<'a> Round<'a> {
                 self.send_answers(peer);
             }
         }
-        if has_movement && is_current {
+        if has_movement {
             self.send_live(peer, tick);
         }
         if tick.is_some() && peer.take_stillness() {

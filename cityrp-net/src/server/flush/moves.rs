@@ -52,6 +52,10 @@ impl Round<'_> {
     #[inline(never)]
     pub(super) fn send_live(&mut self, peer: &mut Peer, tick: Option<Tick>) {
         let (state, own) = (self.access.state(), peer.player().place());
+        // An event brings its entity's state even to a client that is backed up.
+        if !peer.is_current() && !(peer.is_open() && peer.has_sent_in_flush()) {
+            return;
+        }
         let last_words = core::mem::take(&mut self.freight.last_words);
         if peer.last_events().is_some() {
             last_words.into_iter().flat_map(Word::places).for_each(|place| self.bring_up_to_date(peer, place));

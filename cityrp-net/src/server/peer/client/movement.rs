@@ -45,6 +45,10 @@ impl Peer {
         self.handshake.phase() == Phase::Open && !self.handshake.is_in_doubt()
     }
 
+    pub(in crate::server) fn has_sent_in_flush(&self) -> bool {
+        self.unstamped.is_some()
+    }
+
     /// Follows a manifest with a new lane, if the client and the schema have a use for one.
     pub(in crate::server) fn open_lane(&mut self, header: &Header, format: &Format, config: &ServerConfig) {
         let is_useful = || format.input.is_some() || format.vars.iter().any(|var| var.rides_datagrams);
