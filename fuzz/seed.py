@@ -94,6 +94,7 @@ def seed_the_rest() -> None:
     for number in range(20):
         noise = random.Random(number).randbytes(50 * (number + 1))
         save("model", noise)
+        save("datagrams", noise)
         save("round_trip", noise)
 
 

@@ -11,7 +11,8 @@ fn check(input: &[u8]) -> Option<()> {
     let mut fields = Fields::new(input, Layout::DEFAULT, None);
     let codec = read_descriptor(&mut fields, &Cell::new(limits::MANIFEST_CODECS)).ok()?;
     let input = &input[fields.reader.position().div_ceil(8)..];
-    let (mut reader, [mut old, mut new, mut ours, mut again]) = (BitReader::new(input), [(); 4].map(|()| BitWriter::growing()));
+    let (mut reader, [mut old, mut new, mut ours, mut again]) =
+        (BitReader::new(input), [(); 4].map(|()| BitWriter::growing()));
     codec.skip(&mut reader).ok()?;
     old.write_rest_of(BitReader::new(input).split(reader.position()).unwrap()).unwrap();
     let (old, span) = (old.as_bit_str(), Span { start: reader.position() as u32, end: 8 * input.len() as u32 });
