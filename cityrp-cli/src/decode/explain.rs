@@ -101,6 +101,8 @@ fn meaning<'a>(bytes: &'a [u8], note: &Note, schema: Option<&'a Schema>) -> Opti
             place_name(Place(note.number as u32)).into()
         }
         ("op", _) => ["end", "change", "remove", "insert"][note.number as usize].into(),
+        ("state of", _) => place_name(Place(note.number as u32)).into(),
+        ("window", _) => note.number.to_string().into(),
         ("name" | "reason" | "text", _) => {
             let text = cityrp_net::Descriptor::string(255).decode(&mut note.span.reader(bytes, Layout::DEFAULT));
             json!(text.unwrap_or_default())

@@ -8,9 +8,11 @@ mod owners;
 mod pack;
 mod recorded_match;
 mod release;
+mod spec_datagrams;
 mod spec_features;
 mod spec_pages;
 mod spec_patches;
+mod spec_smoothing;
 mod spec_vectors;
 
 use std::path::PathBuf;

@@ -22,7 +22,7 @@ pub fn features() -> Json {
     serde_json::from_str(&spec("vectors/features.json")).unwrap()
 }
 
-fn cases(list: &Json) -> &[Json] {
+pub fn cases(list: &Json) -> &[Json] {
     list.as_array().filter(|cases| !cases.is_empty()).unwrap()
 }
 
@@ -30,11 +30,12 @@ fn cases(list: &Json) -> &[Json] {
 pub fn client_under(file: &Json, manifest: &Json) -> Client {
     let offered = file["offers"].as_u64().map_or(TICKS_AND_CALLS, |bits| Features::known(bits as u16));
     let mut client = Client::with_config(Schema::default(), ClientConfig::default().features(offered));
+    client.set_has_datagrams(true);
     manifest.as_str().into_iter().for_each(|name| client.receive(&bytes(&file["manifests"][name])).unwrap());
     client
 }
 
-fn digits(json: &Json) -> u64 {
+pub fn digits(json: &Json) -> u64 {
     json.as_str().unwrap().parse().unwrap()
 }
 

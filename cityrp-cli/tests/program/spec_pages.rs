@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use cityrp_cli::decode::explain;
+use cityrp_net::wire::frame::datagram::{Ack, ReadState};
 use cityrp_net::wire::frame::{Kind, ToClient, ToServer};
 use cityrp_net::wire::{BitReader, BitWriter, limits};
 use cityrp_net::*;
@@ -78,11 +79,12 @@ fn every_message_has_an_example_that_is_what_the_inspector_shows() {
     let plain = client_with(&vectors("messages").0["manifests"]["managed"]);
     let featured = client_under(&features(), &"all".into());
     let patched = client_under(&vectors("patches").0, &"managed".into());
+    let moving = client_under(&super::spec_datagrams::file(), &"smooth".into());
     let pages = [
         ("messages.md", &plain),
         ("features.md", &featured),
         ("calls.md", &featured),
-        ("datagrams.md", &featured),
+        ("datagrams.md", &moving),
         ("patches.md", &patched),
     ]
     .map(|(page, client)| (spec(page), client));
@@ -94,6 +96,10 @@ fn every_message_has_an_example_that_is_what_the_inspector_shows() {
         let (bytes, mut notes, mut schema) = (hex::decode(hex).unwrap(), Vec::new(), client.schema().clone());
         if what == "manifest" {
             schema = Schema::read_manifest(&bytes, Some(&mut notes)).unwrap().1;
+        } else if what == "state" {
+            ReadState::read(schema.format(), &bytes, &mut Vec::new(), Some(&mut notes)).unwrap();
+        } else if what == "ack" {
+            Ack::read(schema.format(), &bytes, Some(&mut notes)).unwrap();
         } else if ToClient::read(schema.format(), &bytes, &mut Vec::new(), Some(&mut notes)).is_err() {
             notes.clear();
             ToServer::read(schema.format(), &bytes, Some(&mut notes)).unwrap();

@@ -80,6 +80,12 @@ impl Client {
         self.datagrams.round_trip.or(self.inputs.round_trip())
     }
 
+    /// The flush of the last datagram that was applied under this manifest.
+    #[doc(hidden)]
+    pub fn datagram_tick(&self) -> Option<Tick> {
+        self.datagrams.lane.as_ref()?.flush()
+    }
+
     fn take_datagram(&mut self, bytes: &[u8], now: Duration, items: &mut Vec<Item>) -> Result<(), DatagramError> {
         let lane = self.datagrams.lane.as_mut().filter(|lane| Some(lane.tag()) == datagram::tag_of(bytes));
         let (lane, schema) = (lane.ok_or(DatagramError::Foreign)?, self.world.schema());

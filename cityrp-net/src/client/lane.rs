@@ -39,8 +39,8 @@ pub(super) struct Lane {
     rewrites: BTreeMap<Place, u64>,
     /// The latest datagrams that were applied.
     anchors: VecDeque<Anchor>,
-    /// That of the latest flush that one was of.
-    flush: u64,
+    /// The latest flush that one was of.
+    flush: Option<Tick>,
     /// With the time at which its newest arrived.
     receipt: Option<(Receipt, Duration)>,
     is_ack_due: bool,
@@ -57,6 +57,10 @@ impl Lane {
 
     pub(super) fn datagram_bytes(&self) -> usize {
         self.datagram_bytes
+    }
+
+    pub(super) fn flush(&self) -> Option<Tick> {
+        self.flush
     }
 
     pub(super) fn is_ack_due(&self) -> bool {
@@ -96,7 +100,7 @@ impl Lane {
         };
         let messages = messages.checked_add(header.messages).filter(|&messages| messages <= self.messages);
         let (messages, tick) = (messages.ok_or(DatagramError::NeverSent)?, clock.advance(header.stamp));
-        if tick.number() < self.flush {
+        if self.flush.is_some_and(|flush| tick.number() < flush.number()) {
             return Err(DatagramError::Stale);
         }
         Ok(Admitted { anchor: Anchor { sequence: header.sequence, clock, messages }, tick })
@@ -125,7 +129,7 @@ impl Lane {
             }
             _ => (only, now),
         });
-        (self.flush, self.is_ack_due) = (tick.number(), true);
+        (self.flush, self.is_ack_due) = (Some(tick), true);
     }
 
     /// The messages and the datagrams that have been applied.
