@@ -13,6 +13,7 @@ pages! {
     server "server.md",
     client "client.md",
     rules "rules.md",
+    movement "movement.md",
     collections "collections.md",
     schema "schema.md",
     saving "saving.md",
