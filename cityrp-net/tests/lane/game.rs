@@ -62,6 +62,9 @@ impl Game {
         while !u.is_empty() {
             game.step(&mut u).unwrap();
         }
+        while game.seats[0].made.is_empty() {
+            game.tick(TICK);
+        }
         let made = game.seats[0].made.clone();
         game.finish();
         made

@@ -27,7 +27,6 @@ fn a_stranger_gets_the_same_datagrams_whatever_the_secrets_are() {
     for_each_seed(40, |bytes| {
         let [honest, tampered] =
             [false, true].map(|tampers| Game::play(&bytes[..STEPS_BYTES], Mode::Stranger { tampers }));
-        assert!(!honest.is_empty());
         assert_eq!(honest.len(), tampered.len());
         honest.iter().zip(&tampered).for_each(|(honest, tampered)| assert_eq!(honest, tampered));
     });
