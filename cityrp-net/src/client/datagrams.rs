@@ -11,7 +11,7 @@ use cityrp_wire::frame::{Item, Live};
 use super::lane::Lane;
 use super::{Client, Phase};
 use crate::handle::Locator;
-use crate::{DatagramError, Features, Goodbye};
+use crate::{DatagramError, Features, Goodbye, Tick};
 
 /// What a client has for datagrams. Only the lane belongs to one manifest.
 #[derive(Debug, Default)]
