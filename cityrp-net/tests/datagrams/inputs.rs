@@ -59,6 +59,18 @@ fn a_client_cannot_speed_itself_up() {
 }
 
 #[test]
+fn inputs_that_are_left_waiting_are_counted_and_not_applied() {
+    let mut pair = Pair::new(ServerConfig::default());
+    (0..3).for_each(|_| _ = pair.client.send_input(pair.vars.stride, 1).unwrap());
+    pair.deliver_ack();
+    pair.flush();
+    assert_eq!(pair.server.poll_input(pair.player).unwrap().number(), 1);
+    pair.flush().iter().for_each(|datagram| pair.client.receive_datagram(datagram, pair.now).unwrap());
+    assert_eq!(pair.server.connection(pair.player).unwrap().real_time.inputs_waiting, 2);
+    assert_eq!(pair.client.last_applied_input(), 1);
+}
+
+#[test]
 fn an_input_needs_ticks() {
     let mut town = Town::new(Features::NONE, bad_link(0.0), 0);
     let error = town.harness.client_mut(town.player).send_input(town.vars.stride, 1).unwrap_err();

@@ -108,6 +108,10 @@ impl Inputs {
         self.applied
     }
 
+    pub(super) fn waiting(&self) -> usize {
+        self.queue.len()
+    }
+
     pub(super) fn dropped(&self) -> u64 {
         self.dropped
     }

@@ -38,6 +38,8 @@ pub struct RealTimeInfo {
     pub datagrams_dropped: u64,
     /// Its inputs that failed their checks, or came faster than time passed.
     pub inputs_dropped: u64,
+    /// Its inputs that have come and were not yet polled. A game can leave one or two, to even out their arrival.
+    pub inputs_waiting: usize,
 }
 
 #[derive(Debug, Default)]
@@ -104,6 +106,7 @@ impl RealTime {
             bytes_per_second: lane.map_or(budget, |lane| lane.rate(budget)),
             datagrams_lost: self.counts.datagrams_lost + lane.map_or(0, Lane::lost),
             inputs_dropped: self.inputs.dropped(),
+            inputs_waiting: self.inputs.waiting(),
             ..self.counts
         }
     }
