@@ -136,3 +136,21 @@ fn a_narrow_link_with_a_deep_queue_is_not_kept_full() {
     assert!(*longest < millis(400));
     assert!(sent / 60 > u64::from(LINK_BYTES_PER_SECOND) / 2);
 }
+
+#[test]
+fn what_a_pause_saves_up_does_not_show_whether_a_secret_changed_in_it() {
+    let [at_rest, in_motion] = [0, 1].map(|speed| {
+        let mut town = Town::new(PLAIN, Link::default(), 200);
+        let spy = town.harness.server.spawn().unwrap();
+        town.harness.server.set_hidden(spy, true).unwrap();
+        town.harness.server.set_bytes_per_second(town.player, 10_000).unwrap();
+        town.harness.settle().unwrap();
+        for tick in 0..30 {
+            town.harness.server.set(spy, town.vars.step, speed * tick).unwrap();
+            town.harness.tick(TICK).unwrap();
+        }
+        town.tick(|_| {});
+        bytes_sent(&town)
+    });
+    assert_eq!(at_rest, in_motion);
+}

@@ -99,9 +99,11 @@ impl Peer {
         }
     }
 
+    /// A lane's budget and timers move on in every flush. If they stood still in quiet ones, its datagrams would show in
+    /// which flushes a secret changed.
     #[inline(always)]
     pub(super) fn has_movement_work(&self) -> bool {
-        self.real_time().is_some_and(|it| it.has_news() || it.lane().is_some_and(Lane::has_work))
+        self.real_time().is_some_and(|it| it.has_news() || it.lane().is_some())
     }
 
     /// The time by which a flush has something to do about movement.

@@ -173,11 +173,6 @@ impl Lane {
         self.fences.is_rising(place)
     }
 
-    #[inline(always)]
-    pub(super) fn has_work(&self) -> bool {
-        !(self.tracks.owed().is_empty() && self.tracks.flying().is_empty())
-    }
-
     pub(super) fn next_due(&self, now: Duration) -> Option<Duration> {
         let settling = if self.has_news { Some(now) } else { self.flights.next_timeout() };
         let sending = match self.due().next() {
