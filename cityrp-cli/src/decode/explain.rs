@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use cityrp_net::wire::frame::compact::{Inspection, Site};
 use cityrp_net::wire::frame::{Kind, Note, Place, ToClient};
 use cityrp_net::{Client, Layout, Schema};
 use serde::Serialize;
@@ -40,6 +41,7 @@ pub struct Field<'a> {
 enum Meaning<'a> {
     Plain(Json),
     Value(Shown<'a>),
+    Named { var: &'a str, value: Shown<'a> },
 }
 
 impl Explainer {
@@ -54,9 +56,9 @@ impl Explainer {
     ) -> io::Result<()> {
         // Growing would hold the notes twice over, and few messages have more than two fields to a byte.
         let mut notes = Vec::with_capacity(2 * message.len());
-        let read = ToClient::read(client.schema().format(), message, &mut Vec::new(), Some(&mut notes));
+        let Inspection { body: read, values, .. } = client.inspect(message, Some(&mut notes));
         let head = Head { message: number, kind: kind_name(message), bytes: message.len() };
-        write_fields(head, || fields(message, &notes, Some(client.schema())), as_json, out)?;
+        write_fields(head, || fields(&values, &notes, Some(client.schema())), as_json, out)?;
         drop(notes);
         let Ok(ToClient::Manifest { last, part }) = read else { return Ok(()) };
         self.manifest.extend_from_slice(part);
@@ -74,8 +76,15 @@ impl Explainer {
 pub fn fields<'a>(bytes: &'a [u8], notes: &'a [Note], schema: Option<&'a Schema>) -> impl Iterator<Item = Field<'a>> {
     let is_patch = notes.first().is_some_and(|note| note.name == "kind") && Kind::of(bytes) == Some(Kind::Patch);
     let parts = schema.filter(|_| is_patch).map(|schema| patches::parts(bytes, notes, schema)).unwrap_or_default();
+    let mut last_end = 0;
     notes.iter().map(move |note| {
-        let (start, end) = (note.span.start as usize, note.span.end as usize);
+        // What differences lead to takes no bits of the message.
+        let (start, end) = if note.name == "becomes" {
+            (last_end, last_end)
+        } else {
+            (note.span.start as usize, note.span.end as usize)
+        };
+        last_end = end;
         let bits = (start..end).map(|at| if bytes[at / 8] >> (at % 8) & 1 == 1 { '1' } else { '0' }).collect();
         let meaning = match parts.get(&start).zip(schema) {
             Some((&Part::Name(name), _)) => Some(Meaning::Plain(name.into())),
@@ -97,6 +106,11 @@ fn meaning<'a>(bytes: &'a [u8], note: &Note, schema: Option<&'a Schema>) -> Opti
             let value = value_at(bytes, note.span, var);
             return (!value.is_nil()).then_some(Meaning::Value(value));
         }
+        ("becomes", Some(var)) => {
+            return Some(Meaning::Named { var: var.name(), value: value_at(bytes, note.span, var) });
+        }
+        ("code for", _) => site_name(Site::numbered(note.number as u32), schema).into(),
+        ("warm group on" | "cold group on", _) => place_name(Place(note.number as u32)).into(),
         ("removal" | "creation" | "sets on" | "clears on" | "patches on", _) => {
             place_name(Place(note.number as u32)).into()
         }
@@ -109,11 +123,16 @@ fn meaning<'a>(bytes: &'a [u8], note: &Note, schema: Option<&'a Schema>) -> Opti
         }
         ("first step" | "last step" | "float member", _) => f64::from_bits(note.number).into(),
         ("process id" | "world id", _) => note.number.to_string().into(),
-        ("member", _) => (note.number as i64).into(),
+        ("member" | "difference", _) => (note.number as i64).into(),
         ("end of list" | "padding" | "manifest bytes" | "extension" | "default" | "key", _) => Json::Null,
         _ => note.number.into(),
     };
     (!plain.is_null()).then_some(Meaning::Plain(plain))
+}
+
+fn site_name(site: Site, schema: Option<&Schema>) -> String {
+    let var = site.var().and_then(|id| schema?.vars().get(id as usize));
+    var.map_or_else(|| site.to_string(), |var| format!("{}, {site}", var.name()))
 }
 
 fn write_fields<'a, I: Iterator<Item = Field<'a>>>(

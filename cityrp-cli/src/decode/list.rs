@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use cityrp_net::wire::frame::{Answer, FrameError, Kind, Live, Place, Span, ToClient};
+use cityrp_net::wire::frame::compact::Inspection;
+use cityrp_net::wire::frame::{Answer, FrameError, Item, Kind, Live, Place, Span, ToClient};
 use cityrp_net::{Client, Descriptor, Schema, Tick, Var};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
@@ -63,6 +64,15 @@ fn declared(vars: &[Var]) -> impl Iterator<Item = Declared<'_>> {
 pub fn to_client<'a>(schema: &'a Schema, message: &'a [u8]) -> Result<Contents<'a>, FrameError> {
     let mut items = Vec::new();
     let read = ToClient::read(schema.format(), message, &mut items, None)?;
+    Ok(contents(schema, message, read, items))
+}
+
+/// The same of any message that a client has inspected.
+pub fn inspected<'a>(schema: &'a Schema, inspection: &'a Inspection<'_>) -> Result<Contents<'a>, FrameError> {
+    Ok(contents(schema, &inspection.values, inspection.body.clone()?, inspection.items.clone()))
+}
+
+fn contents<'a>(schema: &'a Schema, message: &'a [u8], read: ToClient<'_>, mut items: Vec<Item>) -> Contents<'a> {
     let patches =
         matches!(read, ToClient::Patch { .. }).then(|| Patches { schema, message, items: std::mem::take(&mut items) });
     let steps = Some(Steps::new(schema, message, items));
@@ -87,7 +97,7 @@ pub fn to_client<'a>(schema: &'a Schema, message: &'a [u8]) -> Result<Contents<'
         ToClient::Live(live) => (live_details(live), None),
         ToClient::Goodbye(goodbye) => (json!({ "code": goodbye.code, "text": goodbye.text }), None),
     };
-    Ok(Contents { details, ops, patches, value })
+    Contents { details, ops, patches, value }
 }
 
 fn live_details(live: Live) -> Json {
@@ -117,16 +127,19 @@ fn answer_details(schema: &Schema, answer: Answer<Span>) -> Json {
     }
 }
 
-/// `client` has taken the message by now, so the last part of a manifest can show the whole.
+/// `client` has taken the message by now, so the last part of a manifest can show the whole. A Packed has had
+/// to be read before that.
 pub(super) fn write(
     client: &Client,
     (number, message, tick): (u64, &[u8], Option<Tick>),
+    packed: Option<Inspection<'_>>,
     as_json: bool,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     // Only one that came before the manifest is taken without being read.
     let ignored = |_| Contents { details: json!({ "ignored": true }), ops: None, patches: None, value: None };
-    let mut contents = to_client(client.schema(), message).unwrap_or_else(ignored);
+    let read = packed.as_ref().map_or_else(|| to_client(client.schema(), message), |it| inspected(client.schema(), it));
+    let mut contents = read.unwrap_or_else(ignored);
     let ends_manifest = Kind::of(message) == Some(Kind::Manifest) && contents.details["last"] == true;
     if ends_manifest {
         contents.details["own_index"] = client.me().map(|me| me.index()).into();

@@ -71,10 +71,12 @@ pub fn write_report(capture: impl BufRead, report: Report, as_json: bool, out: &
             Report::Explain => explainer.write(&client, number, message, as_json, out)?,
         }
         let last_tick = client.tick();
+        let is_listed_packed = report == Report::List && Kind::of(message) == Some(Kind::Packed);
+        let packed = is_listed_packed.then(|| client.inspect(message, None));
         client.receive(message).with_context(place)?;
         if report == Report::List {
             let tick = client.tick().filter(|&tick| Some(tick) != last_tick);
-            list::write(&client, (number, message, tick), as_json, out)?;
+            list::write(&client, (number, message, tick), packed, as_json, out)?;
         }
         while client.poll_event().is_some() || client.poll_message().is_some() {}
     }

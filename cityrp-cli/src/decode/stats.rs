@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use cityrp_net::Client;
-use cityrp_net::wire::frame::{Item, ToClient};
+use cityrp_net::wire::frame::compact::Inspection;
+use cityrp_net::wire::frame::{Item, Kind, Note};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
@@ -85,18 +86,31 @@ pub(super) struct Stats {
     kinds: Tallies,
     /// Values alone: ids, indexes and padding belong to no one var.
     vars: Tallies,
-    items: Vec<Item>,
+}
+
+/// For each value that came as differences, the bits that those took.
+fn difference_bits(notes: &[Note]) -> impl Iterator<Item = u32> {
+    let of_value = |notes: &[Note]| {
+        notes.iter().filter(|note| note.name == "difference").map(|note| note.span.end - note.span.start).sum()
+    };
+    notes.split(|note| note.name == "becomes").map(of_value)
 }
 
 impl Stats {
     pub(super) fn count(&mut self, client: &Client, message: &[u8]) {
         self.kinds.add(&kind_name(message), 8 * message.len() as u64);
-        if ToClient::read(client.schema().format(), message, &mut self.items, None).is_err() {
+        let mut notes = Vec::new();
+        let is_packed = Kind::of(message) == Some(Kind::Packed);
+        let Inspection { body: Ok(_), items, .. } = client.inspect(message, is_packed.then_some(&mut notes)) else {
             return;
-        }
-        for item in &self.items {
-            if let Item::Entry { id, value } | Item::Event { id, value } = *item {
-                let bits = value.map_or(0, |span| span.end - span.start);
+        };
+        let mut differences = difference_bits(&notes);
+        for item in items {
+            if let Item::Entry { id, value } | Item::Event { id, value } = item {
+                let bits = match value {
+                    Some(span) if span.start as usize >= 8 * message.len() => differences.next().unwrap_or(0),
+                    value => value.map_or(0, |span| span.end - span.start),
+                };
                 self.vars.add(client.schema().vars()[usize::from(id)].name(), bits.into());
             }
         }

@@ -8,6 +8,7 @@ mod owners;
 mod pack;
 mod recorded_match;
 mod release;
+mod spec_compact;
 mod spec_datagrams;
 mod spec_features;
 mod spec_pages;

@@ -8,7 +8,7 @@ use cityrp_net::wire::frame::{Kind, ToClient, ToServer};
 use cityrp_net::wire::{BitReader, BitWriter, limits};
 use cityrp_net::*;
 
-use super::spec_features::{client_under, features};
+use super::spec_features::{cases, client_under, features};
 use super::spec_vectors::{bytes, client_with, codec, vectors};
 use super::*;
 
@@ -90,7 +90,8 @@ fn every_message_has_an_example_that_is_what_the_inspector_shows() {
     .map(|(page, client)| (spec(page), client));
     let blocks =
         pages.iter().flat_map(|(text, client)| text.split("```").skip(1).step_by(2).map(move |it| (it, client)));
-    let mut kinds = BTreeSet::new();
+    // The examples of a Packed build on each other, and have a test of their own.
+    let mut kinds = BTreeSet::from([Kind::Packed]);
     for (block, client) in blocks {
         let [what, hex, table] = block.splitn(3, '\n').collect::<Vec<_>>()[..] else { panic!("{block}") };
         let (bytes, mut notes, mut schema) = (hex::decode(hex).unwrap(), Vec::new(), client.schema().clone());
@@ -143,7 +144,9 @@ fn the_golomb_examples_are_read_as_their_numbers() {
 
 #[test]
 fn the_faults_and_limits_are_those_of_the_code() {
-    let cases = [vectors("values").1, vectors("refusals").1, vectors("patches").1].concat();
+    let compact = super::spec_compact::file();
+    let steps = cases(&compact["connections"]).iter().flat_map(|case| cases(&case["steps"])).cloned().collect();
+    let cases = [vectors("values").1, vectors("refusals").1, vectors("patches").1, steps].concat();
     let in_vectors: BTreeSet<String> = cases.iter().filter_map(|case| Some(case["fault"].as_str()?.into())).collect();
     assert_eq!(
         rows("refusals.md", "| fault | meaning |").into_iter().map(|row| row[0].clone()).collect::<BTreeSet<_>>(),

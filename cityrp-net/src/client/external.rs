@@ -119,6 +119,7 @@ impl Client {
 
     pub(super) fn take_removal(&mut self, place: Place, is_out_of_view: bool) {
         self.calls.count_removal(place);
+        self.unpacking.iter_mut().for_each(|unpacking| unpacking.forget(place));
         if place == self.own_place() {
             return;
         }

@@ -9,6 +9,7 @@ use cityrp_wire::frame::{self, Creation, Place, StampClock, VERSION};
 use cityrp_wire::{BitWriter, DecodeError, Fault, limits, wrap_user_id};
 
 use super::smoothing::Smoothing;
+use super::unpacking::Unpacking;
 use super::{Client, ClientEvent, Phase};
 use crate::{Entity, Goodbye, GoodbyeReason, Lifecycle, PeerError, Player, Schema, Session};
 
@@ -122,6 +123,8 @@ impl Client {
         (self.last_session, self.server_clock) = (Some(header.session), header.clock);
         self.stamps = StampClock::starting_at(header.clock);
         self.smoothing = Smoothing::for_manifest(self.smoothing.take(), self.world.schema(), self.config.state_bytes);
+        let last = self.unpacking.take().filter(|_| is_reload);
+        self.unpacking = Unpacking::for_manifest(last, (self.world.schema(), &remap), self.streamed_users.is_some());
         self.send_sync(header.number);
         if is_reload {
             self.report(ClientEvent::SchemaChanged);

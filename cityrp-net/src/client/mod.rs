@@ -16,6 +16,7 @@ mod patches;
 mod pending;
 mod reports;
 mod smoothing;
+mod unpacking;
 mod writes;
 
 use alloc::boxed::Box;
@@ -38,6 +39,7 @@ use self::outbox::Outbox;
 use self::pending::Pending;
 pub use self::reports::ClientEvent;
 use self::smoothing::Smoothing;
+use self::unpacking::Unpacking;
 use self::writes::Writes;
 use crate::handle::Locator;
 use crate::queue::EventQueue;
@@ -76,6 +78,7 @@ pub struct Client {
     stamps: StampClock,
     last_tick: Option<Tick>,
     smoothing: Option<Box<Smoothing>>,
+    unpacking: Option<Box<Unpacking>>,
     datagrams: Datagrams,
     inputs: Inputs,
     manifest_bytes: Vec<u8>,
@@ -123,6 +126,7 @@ impl Client {
             stamps: StampClock::default(),
             last_tick: None,
             smoothing: None,
+            unpacking: None,
             datagrams: Datagrams::default(),
             inputs: Inputs::default(),
             manifest_bytes: Vec::new(),
@@ -164,7 +168,14 @@ impl Client {
             matches!(
                 Kind::of(message),
                 Some(
-                    Kind::Update | Kind::Resync | Kind::Batch | Kind::Settled | Kind::Answer | Kind::Live | Kind::Patch
+                    Kind::Update
+                        | Kind::Resync
+                        | Kind::Batch
+                        | Kind::Settled
+                        | Kind::Answer
+                        | Kind::Live
+                        | Kind::Patch
+                        | Kind::Packed
                 )
             )
         };
@@ -174,7 +185,10 @@ impl Client {
             Phase::Announced if needs_manifest() => return Ok(()),
             _ => {}
         }
-        let read = ToClient::read(self.world.schema().format(), message, items, None);
+        let read = match self.can_unpack(message) {
+            true => self.read_packed(message, items),
+            false => ToClient::read(self.world.schema().format(), message, items, None),
+        };
         let read = read.map_err(|error| PeerError::malformed(error, self.world.schema()))?;
         self.record_message(items);
         match read {
@@ -183,7 +197,7 @@ impl Client {
             ToClient::Settled(settled) => self.settle(settled),
             ToClient::Answer(answer) => self.take_answer(answer, message),
             ToClient::Patch { .. } => self.take_patches(message, items)?,
-            ToClient::Packed | ToClient::Codebook => {}
+            ToClient::Packed | ToClient::Codebook => self.take_packed(items)?,
             ToClient::Goodbye(goodbye) => {
                 self.end(Goodbye::received(goodbye));
             }
@@ -196,7 +210,12 @@ impl Client {
         }
         self.smoothing.iter_mut().for_each(|smoothing| smoothing.take_steps(&self.world, items));
         self.take_stamp(message, items);
-        if self.world.store().bytes() > self.config.state_bytes { Err(PeerError::StateTooLarge) } else { Ok(()) }
+        let unpacking_bytes = self.unpacking.as_mut().map_or(0, |unpacking| unpacking.finish_message(message, items));
+        if self.world.store().bytes() + unpacking_bytes > self.config.state_bytes {
+            Err(PeerError::StateTooLarge)
+        } else {
+            Ok(())
+        }
     }
 
     /// Sends the claims and requests since the last flush, and ends what has timed out.

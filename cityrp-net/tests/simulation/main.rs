@@ -9,10 +9,15 @@ mod game;
 mod model;
 mod seeds;
 mod setup;
+mod traffic;
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arbitrary::Unstructured;
 use game::{Game, Mode};
 use seeds::for_each_seed;
+use traffic::{Traffic, Variant};
 
 #[test]
 fn every_client_ends_with_what_is_due_to_it_and_no_secret() {
@@ -35,4 +40,36 @@ fn a_stranger_gets_the_same_bytes_whatever_the_secrets_and_hidden_entities_are()
         assert_eq!(honest.len(), tampered.len());
         honest.iter().zip(&tampered).for_each(|(honest, tampered)| assert_eq!(honest, tampered));
     });
+}
+
+fn seed_of(bytes: &[u8]) -> u64 {
+    u64::from_le_bytes(*bytes.first_chunk().unwrap())
+}
+
+#[test]
+fn with_compact_each_client_shows_the_same_after_every_tick_and_has_been_sent_no_more() {
+    for_each_seed(24, |bytes| {
+        let [compact, plain] =
+            [Variant::Honest, Variant::Plain].map(|variant| Traffic::play(seed_of(bytes), variant, Traffic::sightings));
+        for (tick, (compact, plain)) in compact.iter().zip(&plain).enumerate() {
+            for ((shown, bytes), (due, plain_bytes)) in compact.iter().zip(plain) {
+                assert_eq!(shown, due, "tick {tick}");
+                assert!(bytes <= plain_bytes, "{bytes} bytes for {plain_bytes} by tick {tick}");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_strangers_differences_and_codebooks_are_the_same_whatever_the_secrets_are() {
+    static CODEBOOKS: AtomicUsize = AtomicUsize::new(0);
+    for_each_seed(24, |bytes| {
+        let [honest, tampered] = [Variant::Honest, Variant::Tampered]
+            .map(|variant| Traffic::play(seed_of(bytes), variant, Traffic::received_by_stranger));
+        for (tick, (honest, tampered)) in honest.iter().zip(&tampered).enumerate() {
+            assert_eq!(honest, tampered, "tick {tick}");
+        }
+        CODEBOOKS.fetch_add(honest.concat().iter().filter(|message| message[0] & 0x7f == 0x7e).count(), Relaxed);
+    });
+    assert!(CODEBOOKS.load(Relaxed) != 0);
 }

@@ -39,6 +39,14 @@ pub struct Fragment {
     pub(super) start: usize,
 }
 
+impl Fragment {
+    /// What it is on.
+    #[inline(always)]
+    pub fn place(self) -> Place {
+        self.place
+    }
+}
+
 /// The bits of many fragments, end to end.
 #[derive(Debug, Default)]
 pub struct Fragments(Out);

@@ -25,10 +25,15 @@ impl Features {
     /// `unreliable` vars and inputs travel by datagram. It needs `ticks`, and a transport that has datagrams.
     pub const DATAGRAMS: Self = Self(16);
     /// All that this release knows. A later one may know more.
-    pub const ALL: Self = Self(23);
+    pub const ALL: Self = Self(31);
 
-    const NAMED: &[(&str, Self)] =
-        &[("ticks", Self::TICKS), ("calls", Self::CALLS), ("patches", Self::PATCHES), ("datagrams", Self::DATAGRAMS)];
+    const NAMED: &[(&str, Self)] = &[
+        ("ticks", Self::TICKS),
+        ("calls", Self::CALLS),
+        ("patches", Self::PATCHES),
+        ("compact", Self::COMPACT),
+        ("datagrams", Self::DATAGRAMS),
+    ];
 
     /// Whether it has all of `other`.
     #[inline]

@@ -46,6 +46,14 @@ impl<'a, 'n> Fields<'a, 'n> {
         span
     }
 
+    /// Notes a value that the fields before it lead to. Its span is beyond the message, where the reader has put it.
+    #[inline(always)]
+    pub(super) fn note_elsewhere(&mut self, name: &'static str, span: Span, number: u64) {
+        if let Some(notes) = &mut self.notes {
+            push_note(notes, name, span, number);
+        }
+    }
+
     /// Checks that only padding is left.
     pub fn finish(mut self) -> Result<(), DecodeError> {
         self.reader.finish()?;

@@ -60,9 +60,24 @@ pub enum Kind {
 
 impl Kind {
     const BITS: u32 = 4;
-    const ALL: [Self; 13] = {
+    const ALL: [Self; 14] = {
         use Kind::*;
-        [Sync, Manifest, Update, Resync, ResyncRequest, ClientSet, Batch, Settled, Goodbye, Call, Answer, Live, Patch]
+        [
+            Sync,
+            Manifest,
+            Update,
+            Resync,
+            ResyncRequest,
+            ClientSet,
+            Batch,
+            Settled,
+            Goodbye,
+            Call,
+            Answer,
+            Live,
+            Patch,
+            Packed,
+        ]
     };
 
     /// The kind of a message, whichever way it goes, without reading the rest.

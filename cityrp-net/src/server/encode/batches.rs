@@ -2,18 +2,17 @@
 
 use alloc::vec::Vec;
 
-use cityrp_wire::BitStr;
-use cityrp_wire::frame::{Fragment, Message};
+use cityrp_wire::frame::Message;
 
-use super::pen::{Entities, Groups, Pen};
+use super::pen::{Entities, Entries, Groups, Pen};
+use super::picks::Picks;
 use crate::World;
 use crate::places::Word;
 use crate::server::interest::Viewer;
-use crate::server::plan::{Edit, Owed, Pick, Public, Sorted};
+use crate::server::plan::{Edit, Owed, Public, Sorted};
 
 /// Clients that differ in more ways than this get theirs from fragments.
 const MOST_SHARED: usize = 8;
-const NOT_ENCODED: u32 = u32::MAX;
 
 /// Messages, and what they were made from.
 #[derive(Debug, Default)]
@@ -23,33 +22,12 @@ struct Memo<K> {
     messages: Vec<Message>,
 }
 
-/// What one [`Pick`] was encoded to: ranges of `Batches::picked`.
-#[derive(Debug)]
-struct Picked {
-    pick: Pick,
-    clears: (u32, u32),
-    sets: (u32, u32),
-    /// Its one fragment, if that is all that it has and is of sets, as is usual.
-    only: Option<Fragment>,
-    recipients: u64,
-}
-
-/// Scratch space that borrows from the world.
-pub(in crate::server) type Entries<'w> = Vec<(u16, BitStr<'w>)>;
-
 #[derive(Debug, Default)]
 pub(super) struct Batches {
     /// For the clients that get all public edits, or with `false` none.
     shared: Vec<Memo<(Entities, bool)>>,
     everything: Groups,
-    /// How many clients got that.
-    recipients_of_everything: u64,
-    /// By where a place's edits start and by the senses lacking, a position in `picks`.
-    pick_numbers: Vec<[u32; 4]>,
-    picks: Vec<Picked>,
-    picked: Groups,
-    /// The public edits that were encoded for one client alone.
-    own: Vec<Edit>,
+    picks: Picks,
     /// The last client's, since members of a group often come in a row.
     personal: Memo<Vec<Edit>>,
     revocations: Memo<Vec<(u16, Word)>>,
@@ -78,7 +56,9 @@ impl Batches {
                 self.write_shared((pen, world, entries), (entities, edits), is_continued).iter().cloned().for_each(emit)
             }
         }
-        self.recipients_of_everything += u64::from(has_edits);
+        if has_edits {
+            self.picks.count_everything();
+        }
     }
 
     #[inline(never)]
@@ -88,7 +68,7 @@ impl Batches {
         (entities, edits): (&Entities, &[Edit]),
         is_continued: bool,
     ) -> &[Message] {
-        if self.recipients_of_everything == 0 {
+        if self.everything.clears.is_empty() && self.everything.sets.is_empty() {
             pen.encode(world, edits, entries, &mut self.everything);
         }
         let (none, mut messages) = (Groups::default(), Vec::new());
@@ -107,48 +87,28 @@ impl Batches {
         is_continued: bool,
         emit: impl FnMut(Message),
     ) {
-        self.pick_numbers.resize(sorted.public().len(), [NOT_ENCODED; 4]);
+        self.picks.open(sorted);
         self.groups.clear();
         public.for_each_group(sorted, viewer, |owed| {
-            let pick = match owed {
-                Owed::Shared(pick) => pick,
+            let number = match owed {
+                Owed::Shared(pick) => self.picks.number((pen, world, entries), (sorted, pick), 1),
                 Owed::Own(edits) => {
-                    self.own.extend(edits);
+                    self.picks.count_own(edits);
                     return pen.encode(world, edits, entries, &mut self.groups);
                 }
             };
-            let mut number = self.pick_numbers[pick.start as usize][usize::from(pick.lacking % 4)];
-            if number == NOT_ENCODED {
-                number = self.encode_pick((pen, world, entries), sorted, pick);
+            if let Some(fragment) = self.picks.only(number) {
+                return self.groups.sets.push(fragment);
             }
-            let Picked { clears, sets, only, recipients, .. } = &mut self.picks[number as usize];
-            *recipients += 1;
-            if let Some(fragment) = only {
-                return self.groups.sets.push(*fragment);
-            }
-            (clears.0..clears.1).for_each(|at| self.groups.clears.push(self.picked.clears[at as usize]));
-            (sets.0..sets.1).for_each(|at| self.groups.sets.push(self.picked.sets[at as usize]));
+            let (clears, sets) = self.picks.fragments(number);
+            self.groups.clears.extend(clears);
+            self.groups.sets.extend(sets);
         });
         pen.write(world, (entities, &self.groups), is_continued, emit);
     }
 
-    #[inline(never)]
-    fn encode_pick<'w>(
-        &mut self,
-        (pen, world, entries): (&mut Pen, &'w World, &mut Entries<'w>),
-        sorted: &Sorted,
-        pick: Pick,
-    ) -> u32 {
-        let ends = |groups: &Groups| (groups.clears.len() as u32, groups.sets.len() as u32);
-        let before = ends(&self.picked);
-        self.edits.clear();
-        self.edits.extend(pick.edits(sorted));
-        pen.encode(world, &self.edits, entries, &mut self.picked);
-        let (after, number) = (ends(&self.picked), self.picks.len() as u32);
-        let only = self.picked.sets.last().copied().filter(|_| after == (before.0, before.1 + 1));
-        self.picks.push(Picked { pick, clears: (before.0, after.0), sets: (before.1, after.1), only, recipients: 0 });
-        self.pick_numbers[pick.start as usize][usize::from(pick.lacking % 4)] = number;
-        number
+    pub(super) fn picks(&mut self) -> &mut Picks {
+        &mut self.picks
     }
 
     /// The edits that were decided for one client. They end its changes.
@@ -193,19 +153,10 @@ impl Batches {
     }
 
     /// Forgets this flush, and tells how many clients got each public edit.
-    pub(super) fn end_flush(&mut self, sorted: &Sorted, mut count: impl FnMut(&Edit, u64)) {
-        if self.recipients_of_everything != 0 {
-            sorted.public().iter().for_each(|edit| count(edit, self.recipients_of_everything));
-        }
-        for Picked { pick, recipients, .. } in self.picks.drain(..) {
-            pick.edits(sorted).for_each(|edit| count(&edit, recipients));
-        }
-        self.own.drain(..).for_each(|edit| count(&edit, 1));
-        self.recipients_of_everything = 0;
+    pub(super) fn end_flush(&mut self, sorted: &Sorted, count: impl FnMut(&Edit, u64)) {
+        self.picks.end_flush(sorted, count);
         self.shared.clear();
         self.everything.clear();
-        self.pick_numbers.clear();
-        self.picked.clear();
         self.personal.key.clear();
         self.personal.messages.clear();
         self.revocations = Memo::default();

@@ -1,25 +1,29 @@
 //! Turning plans into messages. What several clients are owed is encoded once, and a shared message is a cache hit.
 
 mod batches;
+mod compact;
 mod entries;
 mod manifests;
 mod patches;
 mod pen;
+mod picks;
 
 use alloc::vec::Vec;
 
 use cityrp_wire::frame::{self, Creation, GroupMode, MOST_STAMP_BYTES, Message, ResyncWriter, Stamp};
 use cityrp_wire::{BitStr, limits};
 
-use self::batches::{Batches, Entries};
+use self::batches::Batches;
+use self::compact::Packer;
 pub(super) use self::entries::{DatagramEntries, Made, Wanted};
 pub(super) use self::manifests::Manifests;
 use self::patches::PatchMessages;
 pub(super) use self::pen::Entities;
-use self::pen::{Groups, Pen};
-use super::interest::Viewer;
-use super::plan::{DueEvent, Edit, Patched, Public, Sorted};
-use super::state::Patches;
+use self::pen::{Entries, Groups, Pen};
+use super::interest::{Interest, Viewer};
+use super::peer::{Form, Packing};
+use super::plan::{DueEvent, Edit, Holdings, Patched, Public, Sorted};
+use super::state::{ChangeSet, Patches, State};
 use crate::World;
 use crate::places::Word;
 use crate::world::{Remap, Row};
@@ -31,6 +35,8 @@ pub(super) struct Encoder {
     pen: Pen,
     batches: Batches,
     patches: PatchMessages,
+    /// One for each form with `compact` that has had a client under this manifest.
+    packers: Vec<(Form, Packer)>,
     resync: ResyncWriter,
     /// By position in the queue, without and with its value blanked.
     events: Vec<[Option<Message>; 2]>,
@@ -42,9 +48,9 @@ pub(super) struct Encoder {
 
 impl Encoder {
     pub(super) fn new(split_bytes: usize, vars: usize) -> Self {
-        let (batches, patches, resync, events, stamped) = Default::default();
+        let (batches, patches, packers, resync, events, stamped) = Default::default();
         let (pen, value_bits_sent) = (Pen::new(split_bytes), alloc::vec![0; vars]);
-        Self { split_bytes, pen, batches, patches, resync, events, stamped, value_bits_sent }
+        Self { split_bytes, pen, batches, patches, packers, resync, events, stamped, value_bits_sent }
     }
 
     pub(super) fn value_bytes_sent(&self, slot: u16) -> u64 {
@@ -52,14 +58,20 @@ impl Encoder {
     }
 
     pub(super) fn remap(&mut self, remap: &Remap, vars: usize) {
+        self.packers.iter_mut().for_each(|(_, packer)| packer.doubt_audiences());
         let old_counts = core::mem::replace(&mut self.value_bits_sent, alloc::vec![0; vars]);
         for ((_, new), bits) in remap.pairs().zip(old_counts) {
             new.into_iter().for_each(|var| self.value_bits_sent[usize::from(var.slot())] = bits);
         }
     }
 
+    /// A new manifest makes clients drop their tracks and codebooks.
+    pub(super) fn drop_packers(&mut self) {
+        self.packers.clear();
+    }
+
     pub(super) fn start<'a>(&'a mut self, world: &'a World, sorted: &'a Sorted) -> Encoding<'a> {
-        Encoding { encoder: self, world, sorted, entries: Entries::new() }
+        Encoding { encoder: self, world, sorted, entries: Entries::new(), packer: None }
     }
 }
 
@@ -69,6 +81,8 @@ pub(super) struct Encoding<'a> {
     world: &'a World,
     sorted: &'a Sorted,
     entries: Entries<'a>,
+    /// The position of this round's, once it has started.
+    packer: Option<usize>,
 }
 
 #[inline(always)]
@@ -225,5 +239,62 @@ impl Encoding<'_> {
         pen.end_flush();
         events.clear();
         *stamped = None;
+    }
+}
+
+/// Under `compact`.
+impl<'a> Encoding<'a> {
+    /// Follows a tick's changes. A round between flushes must not, and sends Batches.
+    #[inline(never)]
+    pub(super) fn start_packing(&mut self, (state, interest): (&State, &Interest), learns: bool) {
+        let (packers, form) = (&mut self.encoder.packers, self.sorted.form());
+        let at = packers.iter().position(|(known, _)| *known == form).unwrap_or(packers.len());
+        packers.extend((at == packers.len()).then(|| (form, Packer::new(self.world.schema().format()))));
+        packers[at].1.start_flush((self.sorted, state.changes(), interest), state.tick().number(), learns);
+        self.packer = Some(at);
+    }
+
+    #[inline(always)]
+    pub(super) fn is_packing(&self) -> bool {
+        self.packer.is_some()
+    }
+
+    /// Every client that is sent changes needs this, even if it is spared them all.
+    #[inline(always)]
+    pub(super) fn plan_packed(
+        &mut self,
+        (public, viewer): (&Public, &Viewer),
+        has: Holdings<'_>,
+        packing: &mut Packing,
+    ) {
+        if let Some(at) = self.packer {
+            self.encoder.packers[at].1.plan((self.sorted, public, viewer), has, packing);
+        }
+    }
+
+    /// As [`public`](Self::public), for the client that was planned last.
+    #[inline(always)]
+    pub(super) fn packed(
+        &mut self,
+        (entities, public, viewer): (&Entities, &Public, &Viewer),
+        packing: &mut Packing,
+        emit: impl FnMut(Message),
+    ) {
+        let (Encoder { pen, batches, packers, .. }, Some(at)) = (&mut *self.encoder, self.packer) else { return };
+        let tools = (pen, self.world, &mut self.entries, batches.picks());
+        packers[at].1.public(tools, (entities, self.sorted, public, viewer), packing, emit);
+    }
+
+    /// What [`personal`](Self::personal) would emit, as differences, and the bytes that saves. `None` if it saves none.
+    pub(super) fn aside(
+        &mut self,
+        changes: ChangeSet<'a>,
+        edits: &[Edit],
+        has_last: impl Fn(Edit) -> bool,
+    ) -> Option<(&[Message], u64)> {
+        let Encoder { pen, packers, value_bits_sent, .. } = &mut *self.encoder;
+        let written = packers[self.packer?].1.personal((pen, changes, &mut self.entries), edits, has_last)?;
+        edits.iter().for_each(|edit| count(value_bits_sent, edit, 1));
+        Some(written)
     }
 }

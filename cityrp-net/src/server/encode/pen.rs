@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 
 use cityrp_wire::BitStr;
+use cityrp_wire::frame::compact::{Coding, Group, Packed};
 use cityrp_wire::frame::{Batch, Creation, Fragment, Fragments, Message, Out, Removal};
 
 use crate::World;
@@ -24,6 +25,9 @@ impl Entities {
         self.removals.is_empty() && self.creations.is_empty()
     }
 }
+
+/// Scratch space that borrows from the world.
+pub(super) type Entries<'w> = Vec<(u16, BitStr<'w>)>;
 
 /// The groups of one Batch.
 #[derive(Debug, Default)]
@@ -58,6 +62,14 @@ impl Pen {
 
     pub(super) fn out(&mut self) -> &mut Out {
         &mut self.out
+    }
+
+    pub(super) fn fragments(&mut self) -> &mut Fragments {
+        &mut self.fragments
+    }
+
+    pub(super) fn split_bytes(&self) -> usize {
+        self.split_bytes
     }
 
     pub(super) fn end_flush(&mut self) {
@@ -104,6 +116,28 @@ impl Pen {
         is_continued: bool,
         emit: impl FnMut(Message),
     ) {
+        self.list_entities(world, entities);
+        let Self { removals, creations, .. } = self;
+        let batch = Batch { removals, creations, clears: &groups.clears, sets: &groups.sets, is_continued };
+        batch.write(world.schema().format(), &self.fragments, self.split_bytes, &mut self.out, emit);
+    }
+
+    /// Returns how many bits fewer that takes than a Batch would.
+    pub(super) fn write_packed(
+        &mut self,
+        world: &World,
+        (entities, clears, groups): (&Entities, &[Fragment], &[Group]),
+        coding: Coding<'_>,
+        emit: impl FnMut(Message),
+    ) -> i64 {
+        self.list_entities(world, entities);
+        let Self { removals, creations, .. } = self;
+        let packed = Packed { rare: Batch { removals, creations, clears, ..Batch::default() }, groups };
+        packed.write((world.schema().format(), coding), &self.fragments, self.split_bytes, &mut self.out, emit)
+    }
+
+    #[inline(always)]
+    fn list_entities(&mut self, world: &World, entities: &Entities) {
         let Self { removals, creations, .. } = self;
         removals.clear();
         creations.clear();
@@ -117,7 +151,5 @@ impl Pen {
                 places_of(&entities.creations).filter_map(|place| Some(world.store().row(place)?.creation(place))),
             );
         }
-        let batch = Batch { removals, creations, clears: &groups.clears, sets: &groups.sets, is_continued };
-        batch.write(world.schema().format(), &self.fragments, self.split_bytes, &mut self.out, emit);
     }
 }

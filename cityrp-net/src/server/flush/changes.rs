@@ -1,6 +1,7 @@
 //! A client's live changes: up to three Batches, in the order of their urgency, with its patches before the last.
 
 use super::round::{Plan, Round};
+use crate::Features;
 use crate::places::{Word, places_of};
 use crate::server::encode::Entities;
 use crate::server::peer::Peer;
@@ -12,6 +13,7 @@ const FEW_REMOVALS: usize = 256;
 impl Round<'_> {
     #[inline(always)]
     pub(super) fn send_changes(&mut self, peer: &mut Peer) {
+        let mut packing = self.sorted.form().has(Features::COMPACT).then(|| self.take_packing(peer)).flatten();
         if !peer.is_current() {
             return self.mark_changes(peer);
         }
@@ -42,19 +44,27 @@ impl Round<'_> {
                 self.encoding.entities(&removals, is_continued, |message| peer.send(message));
             }
         }
-        if !entities.is_empty() || has_public {
+        if let Some(packing) = &mut packing {
+            self.send_packed(peer, packing, has_later);
+        } else if !entities.is_empty() || has_public {
             let viewer = self.access.interest().viewer(peer.player());
             self.encoding.public((entities, public, viewer), has_later, |message| peer.send(message));
         }
+        let patched = &self.plan.patched;
         if !patched.is_empty() {
             self.encoding.patches((self.access.state().patches(), patched), has_personal, |message| peer.send(message));
         }
         if has_personal {
-            self.encoding.personal(personal.edits(), |message| peer.send(message));
+            let is_sent = packing.as_mut().is_some_and(|packing| self.send_aside(peer, packing));
+            let personal = &self.plan.personal;
+            if !is_sent {
+                self.encoding.personal(personal.edits(), |message| peer.send(message));
+            }
             for edit in personal.edits().iter().filter(|edit| self.access.interest().rule(edit.slot).is_secret()) {
                 peer.view_mut().record_secret(edit.place, edit.slot, !edit.is_clear());
             }
         }
+        packing.into_iter().for_each(|packing| peer.view_mut().put_packing(packing));
         self.record_misses(peer);
     }
 

@@ -5,6 +5,7 @@ mod changes;
 mod datagrams;
 mod events;
 mod moves;
+mod packed;
 mod packing;
 mod resyncs;
 mod round;
@@ -70,6 +71,7 @@ impl Sender {
         let differs = manifests.differs_from(&self.manifests);
         if differs {
             (self.manifests, self.edition) = (manifests, edition_of(world));
+            self.encoder.drop_packers();
         }
         differs
     }
@@ -82,6 +84,7 @@ impl Sender {
         let header = peer.start_manifest(&self.edition, state.world(), state.now());
         let (schema, features) = (state.world().schema(), peer.handshake().features());
         self.manifests.write(schema, (header, features), config.split_bytes, |part| peer.send_control(part));
+        peer.view_mut().restart_packing();
         peer.open_lane(&header, schema.format(), config);
     }
 
@@ -122,6 +125,11 @@ impl Sender {
         for form in forms.in_turn(tick.number()) {
             let (pace, mut events) = (Pace { resync_bytes, grant_places, first_unserved: None }, Vec::new());
             let mut round = self.start_round((state, interest), config, host, (form, pace));
+            if form.has(Features::COMPACT) {
+                // Or the codebook would tell whether a hidden player is there.
+                let learns = peers.in_turn(form).any(|peer| interest.is_public(peer.player().place()));
+                round.encoding.start_packing((state, interest), learns);
+            }
             let is_still = round.freight.moves.is_empty() && state.history().teleported().is_empty();
             let is_quiet =
                 round.sorted.is_empty() && state.changes().events.is_empty() && !interest.has_news() && is_still;

@@ -91,6 +91,13 @@ impl Handshake {
         self.phase != Phase::Outdated && self.echoed.as_ref().is_some_and(|sent| sent.number == self.number)
     }
 
+    /// Whether the client surely has all that it was sent before the latest manifest, or needs none of it.
+    ///
+    /// One that has just started over would take a reload for its first manifest.
+    pub(in crate::server) fn can_build_on_past(&self) -> bool {
+        self.number == self.opening_number || self.is_confirmed()
+    }
+
     /// What the client's messages are under, if that is known.
     pub(in crate::server) fn dialect(&self) -> Option<&Arc<Edition>> {
         self.echoed.as_ref().map(|sent| &sent.edition)

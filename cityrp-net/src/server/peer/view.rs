@@ -3,12 +3,14 @@
 //! Joining, resyncing, coming into view, invalidation and catching up all end here, as marks. So they merge, cost
 //! bounded memory, and never send anything stale.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use cityrp_wire::BitStr;
 use cityrp_wire::frame::Place;
 
 use super::marks::{Cells, Marks, Sweep};
+use super::packing::Packing;
 use crate::places::{ListedSet, PlaceSet, Word};
 use crate::server::interest::{Interest, Rule};
 use crate::server::state::ChangeSet;
@@ -62,6 +64,8 @@ pub(in crate::server) struct View {
     holds: Cells,
     /// Those that it may have lost the right to. They are never paced.
     suspects: Cells,
+    /// Only under `compact`.
+    packing: Option<Box<Packing>>,
     turn: u8,
     /// Until the first flush of a bootstrap, the generation that was next when that began.
     first_generation: Option<u32>,
@@ -322,6 +326,7 @@ impl View {
         self.shown.subtract(word);
         self.known.subtract(word);
         self.owned.subtract(word);
+        self.packing.iter_mut().for_each(|packing| packing.warmth_mut().forget(word));
         self.unmark(word);
     }
 
@@ -401,6 +406,24 @@ impl View {
                 self.doubt(var, Some(places), interest);
             }
         }
+    }
+}
+
+/// What it has under `compact`.
+impl View {
+    /// A flush holds it while it queues the client's messages, and then [puts it back](Self::put_packing).
+    #[inline]
+    pub(in crate::server) fn take_packing(&mut self) -> Box<Packing> {
+        self.packing.take().unwrap_or_default()
+    }
+
+    #[inline]
+    pub(in crate::server) fn put_packing(&mut self, packing: Box<Packing>) {
+        self.packing = Some(packing);
+    }
+
+    pub(in crate::server) fn restart_packing(&mut self) {
+        self.packing.iter_mut().for_each(|packing| packing.start_over());
     }
 }
 

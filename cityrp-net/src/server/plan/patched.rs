@@ -26,7 +26,7 @@ pub(in crate::server) struct Holdings<'a> {
 
 impl Holdings<'_> {
     /// Whether it has what a var held at the last flush.
-    fn has_last(&self, interest: &Interest, Edit { place, slot, .. }: Edit) -> bool {
+    pub(in crate::server) fn has_last(&self, interest: &Interest, Edit { place, slot, .. }: Edit) -> bool {
         let Self { view, is_current, ahead, revoked } = *self;
         let Word { at, bits } = Word::of(place);
         let is_revoked = |&(lost, word): &(u16, Word)| (lost, word.at) == (slot, at) && word.bits & bits != 0;
@@ -36,6 +36,15 @@ impl Holdings<'_> {
             _ => view.holds(place, slot) && !revoked.iter().any(is_revoked),
         };
         is_current && is_kept_up && !view.lacks_state(place) && ahead.binary_search(&place).is_err()
+    }
+
+    /// Of the places in one word, those where that is so of every public var that it is in range of.
+    ///
+    /// What it was spared while out of range has made the place stale by the time it is back.
+    #[inline(always)]
+    pub(in crate::server) fn exact(&self, at: u32) -> u64 {
+        let ahead = self.ahead.iter().map(|&place| Word::of(place)).filter(|word| word.at == at);
+        ahead.fold(self.view.known().bits(at) & !self.view.lagging(at, false), |bits, word| bits & !word.bits)
     }
 
     /// Whether that is surely so of every public var on these places. `is_ranged` says that some need a sense.

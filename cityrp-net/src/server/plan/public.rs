@@ -152,6 +152,17 @@ impl Public {
         }
     }
 
+    /// By place.
+    #[inline(always)]
+    pub(in crate::server) fn for_each_pick(&self, sorted: &Sorted, viewer: &Viewer, mut visit: impl FnMut(Owed<'_>)) {
+        if !self.is_everything {
+            return self.for_each_group(sorted, viewer, visit);
+        }
+        for place in sorted.summaries().iter().flat_map(|summary| summary.edited().places()) {
+            visit(Owed::Shared(Pick { start: sorted.start_of(place), lacking: 0 }));
+        }
+    }
+
     /// By place, unless it gets everything.
     #[inline(always)]
     pub(in crate::server) fn for_each_group(&self, sorted: &Sorted, viewer: &Viewer, mut visit: impl FnMut(Owed<'_>)) {

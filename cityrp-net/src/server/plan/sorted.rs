@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use cityrp_wire::frame::Place;
+use cityrp_wire::frame::compact::has_scalars;
 
 use super::moves::is_move;
 use crate::places::Word;
@@ -11,7 +12,7 @@ use crate::server::interest::{HEARING, Interest, Rule, SIGHT, Senses};
 use crate::server::peer::{Form, View};
 use crate::server::state::{ChangeSet, Changed, State};
 use crate::world::referent;
-use crate::{Features, Player};
+use crate::{Features, Player, Var};
 
 /// A set or a clear in a Batch. Its value is the world's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,8 +37,9 @@ impl Edit {
         if !changes.world.var(self.slot).is_reference() {
             return Some(self);
         }
-        let cell = changes.cells.binary_search_by_key(&(self.place, self.slot), |cell| (cell.place, cell.slot)).ok()?;
-        match referents(&changes.cells[cell], changes).map(|place| place.is_some_and(|place| view.is_shown(place))) {
+        match referents(changes.cell(self.place, self.slot)?, changes)
+            .map(|place| place.is_some_and(|place| view.is_shown(place)))
+        {
             [_, true] => Some(self),
             [was_shown, false] => was_shown.then_some(Self { bits: 0, ..self }),
         }
@@ -51,7 +53,7 @@ fn referents(cell: &Changed, changes: ChangeSet<'_>) -> [Option<Place>; 2] {
         .store()
         .value(cell.place, cell.slot)
         .and_then(|bits| referent(changes.world.var(cell.slot), bits));
-    [cell.old_referent().filter(|&place| !changes.vacated.contains(place)), new]
+    [changes.old_referent(cell).filter(|&place| !changes.vacated.contains(place)), new]
 }
 
 /// Of 64 places, those that have public edits of each kind.
@@ -110,7 +112,10 @@ impl Sorted {
         self.summaries.clear();
         self.owned.clear();
         self.asked.clear();
-        for cell in changes.cells.iter().filter(|cell| Some(cell.has_patch) != skipped) {
+        // Differences do more than a patch for a value that has scalars.
+        let is_compact = |var: &Var| form.has(Features::COMPACT) && has_scalars(var.codec(), var.layout());
+        let has_patch = |cell: &Changed| cell.has_patch && !is_compact(changes.world.var(cell.slot));
+        for cell in changes.cells.iter().filter(|cell| Some(has_patch(cell)) != skipped) {
             // A removal has cleared it, for whoever had it.
             if cell.is_clear() && changes.world.var(cell.slot).is_reference() && referents(cell, changes)[0].is_none() {
                 continue;
@@ -176,7 +181,6 @@ impl Sorted {
 
     /// That of the clients for whom it is sorted.
     #[inline(always)]
-    #[allow(dead_code)]
     pub(in crate::server) fn form(&self) -> Form {
         self.form
     }
@@ -189,6 +193,11 @@ impl Sorted {
     #[inline(always)]
     pub(in crate::server) fn public(&self) -> &[Edit] {
         &self.public
+    }
+
+    /// Those of a place that has any.
+    pub(in crate::server) fn public_on(&self, place: Place) -> &[Edit] {
+        self.run_from(self.start_of(place))
     }
 
     /// The public edits from `start` on that are on one place.

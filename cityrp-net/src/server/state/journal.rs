@@ -3,9 +3,9 @@
 use alloc::vec::Vec;
 
 use cityrp_wire::frame::Place;
-use cityrp_wire::{BitStr, Bits};
+use cityrp_wire::{BitReader, BitStr, Bits};
 
-use crate::world::{Cell, Remap, referent};
+use crate::world::{Cell, Remap};
 use crate::{Var, World};
 
 #[derive(Clone, Copy, Debug)]
@@ -37,8 +37,8 @@ pub(in crate::server) struct Changed {
     pub(in crate::server) bits: u32,
     /// Whoever holds what it was can be sent a patch.
     pub(in crate::server) has_patch: bool,
-    /// What it referred to then, if it is a reference. Nothing refers to the globals, so they stand for none.
-    old_referent: Place,
+    /// Its position in the journal.
+    touched: u32,
 }
 
 impl Changed {
@@ -46,10 +46,14 @@ impl Changed {
     pub(in crate::server) fn is_clear(&self) -> bool {
         self.bits == 0
     }
+}
 
-    pub(in crate::server) fn old_referent(&self) -> Option<Place> {
-        Some(self.old_referent).filter(|&place| place != Place::GLOBALS)
-    }
+/// What a cell held at the last flush.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::server) enum Earlier<'a> {
+    Unset,
+    Value(BitReader<'a>),
+    Unknown,
 }
 
 /// A loop costs less than a call for the usual few bytes, and far more for a collection.
@@ -126,32 +130,41 @@ impl Journal {
     /// Lists the cells that differ from what they were, by place and then slot.
     pub(super) fn list(&self, world: &World, changed: &mut Vec<Changed>) {
         changed.clear();
-        for &Touched { place, generation, slot, before } in &self.touched {
+        for (touched, &Touched { place, generation, slot, before }) in (0..).zip(&self.touched) {
             let Some(row) = world.store().row(place).filter(|row| row.generation() == generation) else { continue };
-            let (now, var) = (row.get(slot), world.var(slot));
-            let old = |at: u32, len: u32| &self.old_bytes[at as usize..][..len.div_ceil(8) as usize];
-            let old_referent = match (before, now) {
-                (Before::Unset, None) => continue,
+            let now = row.get(slot);
+            let is_same = match (before, now) {
+                (Before::Unset, None) => true,
                 // The same index can be another entity by now, so a reference counts as changed even if it is as before.
-                (Before::Bits { at, len }, _) if var.is_reference() => {
-                    BitStr::new(old(at, len), len as usize).and_then(|bits| referent(var, bits))
+                (Before::Bits { at, len }, Some(now)) => {
+                    now.len() == len as usize
+                        && are_equal(now.as_bytes(), &self.old_bytes[at as usize..][..len.div_ceil(8) as usize])
+                        && !world.var(slot).is_reference()
                 }
-                (Before::Bits { at, len }, Some(now))
-                    if now.len() == len as usize && are_equal(now.as_bytes(), old(at, len)) =>
-                {
-                    continue;
-                }
-                _ => None,
+                _ => false,
             };
-            changed.push(Changed {
-                place,
-                slot,
-                bits: now.map_or(0, BitStr::len) as u32,
-                has_patch: false,
-                old_referent: old_referent.unwrap_or_default(),
-            });
+            if !is_same {
+                changed.push(Changed {
+                    place,
+                    slot,
+                    bits: now.map_or(0, BitStr::len) as u32,
+                    has_patch: false,
+                    touched,
+                });
+            }
         }
         changed.sort_unstable_by_key(|change| u64::from(change.place.0) << 16 | u64::from(change.slot));
+    }
+
+    #[inline(always)]
+    pub(super) fn earlier(&self, cell: &Changed) -> Earlier<'_> {
+        match self.touched[cell.touched as usize].before {
+            Before::Unset => Earlier::Unset,
+            Before::Bits { at, len } => BitReader::new(&self.old_bytes[at as usize..])
+                .split(len as usize)
+                .map_or(Earlier::Unknown, Earlier::Value),
+            Before::Unknown => Earlier::Unknown,
+        }
     }
 
     /// Starts afresh from what the world holds now.

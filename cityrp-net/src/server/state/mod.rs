@@ -20,8 +20,8 @@ pub use self::debounce::DebounceWindow;
 use self::debounce::{Debouncer, Released};
 pub(super) use self::emissions::{Emission, Emissions, Grave};
 pub(super) use self::history::{History, is_for_owner};
-pub(super) use self::journal::Changed;
 use self::journal::Journal;
+pub(super) use self::journal::{Changed, Earlier};
 use self::outlines::Outlines;
 pub(super) use self::patches::Patches;
 use self::roster::Roster;
@@ -43,6 +43,25 @@ pub(super) struct ChangeSet<'a> {
     /// The places that have lost an occupant, whether or not they have another by now.
     pub(super) vacated: &'a PlaceSet,
     pub(super) events: &'a Emissions,
+    journal: &'a Journal,
+}
+
+impl<'a> ChangeSet<'a> {
+    #[inline]
+    pub(super) fn cell(&self, place: Place, slot: u16) -> Option<&'a Changed> {
+        self.cells.binary_search_by_key(&(place, slot), |cell| (cell.place, cell.slot)).ok().map(|at| &self.cells[at])
+    }
+
+    #[inline(always)]
+    pub(super) fn earlier(&self, cell: &Changed) -> Earlier<'a> {
+        self.journal.earlier(cell)
+    }
+
+    /// What a reference named at the last flush.
+    pub(super) fn old_referent(&self, cell: &Changed) -> Option<Place> {
+        let Earlier::Value(mut old) = self.earlier(cell) else { return None };
+        old.read_uint(old.remaining() as u32).ok().map(|index| Place::entity(index as u32))
+    }
 }
 
 #[derive(Debug)]
@@ -356,8 +375,8 @@ impl State {
     /// As of the last [`gather`](Self::gather).
     #[inline]
     pub(super) fn changes(&self) -> ChangeSet<'_> {
-        let Self { world, changed: cells, roster, emissions: events, .. } = self;
-        ChangeSet { world, cells, spawned: roster.spawned(), vacated: roster.vacated(), events }
+        let Self { world, changed: cells, roster, emissions: events, journal, .. } = self;
+        ChangeSet { world, cells, spawned: roster.spawned(), vacated: roster.vacated(), events, journal }
     }
 
     /// Adds the changes of a flush to the history.

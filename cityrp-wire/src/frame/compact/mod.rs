@@ -17,4 +17,4 @@ pub use packed::{Coding, Group, Packed};
 pub use scalars::{Shapes, has_scalars};
 pub use sites::Site;
 pub use steps::Steps;
-pub use unpacker::{Unpacked, Unpacker};
+pub use unpacker::{Inspection, Unpacked, Unpacker};

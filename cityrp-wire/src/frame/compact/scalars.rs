@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use super::steps::{Steps, take_steps};
 use crate::frame::{Format, Out};
 use crate::scalar::{component_field, read_component, sign_extend};
+use crate::width::WORD_BITS;
 use crate::{BitReader, Descriptor, Layout};
 
 /// A value of more scalars than this always travels whole.
@@ -39,15 +40,22 @@ impl Scalar {
     #[inline(always)]
     pub(super) fn read(self, reader: &mut BitReader<'_>) -> Option<u64> {
         match self.spelling {
-            Spelling::Bits => reader.read_uint(self.bits.into()).ok(),
-            Spelling::Float => Some(sorted(reader.read_uint(self.bits.into()).ok()?, self.bits)),
+            Spelling::Bits => self.read_word(reader),
+            Spelling::Float => Some(sorted(self.read_word(reader)?, self.bits)),
             Spelling::Component => Some(sorted(read_component(reader).ok()?.to_bits().into(), self.bits)),
             Spelling::Direction => {
                 reader.read_bool().ok().filter(|is_float| !is_float)?;
-                let field = reader.read_uint(self.bits.into()).ok()?;
+                let field = self.read_word(reader)?;
                 Some(if field & 1 == 1 { (field >> 1).wrapping_neg() } else { field >> 1 })
             }
         }
+    }
+
+    /// A value ends within a word, where a reader's usual shortcut does not serve.
+    #[inline(always)]
+    fn read_word(self, reader: &mut BitReader<'_>) -> Option<u64> {
+        let bits = self.bits.into();
+        if bits <= WORD_BITS { reader.take(bits).ok() } else { reader.read_uint(bits).ok() }
     }
 
     /// `None` if no value has this number.

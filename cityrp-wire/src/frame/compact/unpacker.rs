@@ -1,5 +1,6 @@
 //! Reading Packed messages, and what a client keeps for that.
 
+use alloc::borrow::Cow;
 use alloc::vec::Vec;
 
 use super::book::{Code, Codebook};
@@ -38,6 +39,17 @@ pub struct Unpacked {
     members: Vec<Member>,
 }
 
+/// A message that has been read but not taken.
+#[derive(Debug)]
+pub struct Inspection<'a> {
+    /// What it is, or why it is refused.
+    pub body: Result<ToClient<'a>, FrameError>,
+    /// Its steps.
+    pub items: Vec<Item>,
+    /// What every span is of: the message, and after it the values that its differences lead to.
+    pub values: Cow<'a, [u8]>,
+}
+
 impl Unpacked {
     /// What the spans of its items are of.
     pub fn values(&self) -> &[u8] {
@@ -66,6 +78,12 @@ impl Unpacker {
     #[inline]
     pub fn heap_bytes(&self) -> usize {
         self.book.heap_bytes() + self.track_bytes + self.tracks.capacity() * size_of::<Vec<Steps>>()
+    }
+
+    /// Whether a change to this var can travel as differences.
+    #[inline]
+    pub fn has_scalars(&self, id: u16) -> bool {
+        self.shapes.has_scalars(id)
     }
 
     /// Drops the track of an entity that has been removed.
@@ -304,7 +322,7 @@ impl<'a, 'h, H: Fn(Place, u16) -> Option<BitStr<'h>>> Reading<'a, H> {
             let mut value = span.reader(values.as_bit_str().bytes, layout);
             self.format.vars[usize::from(id)].codec.skip(&mut value).map_err(|error| fault(error.fault()))?;
         }
-        fields.note("becomes", fields.reader.position(), self.items.len() as u64);
+        fields.note_elsewhere("becomes", span, id.into());
         Ok(span)
     }
 }
