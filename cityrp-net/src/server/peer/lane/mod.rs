@@ -197,7 +197,8 @@ impl Lane {
 
     /// Whether to send a datagram even if it is empty, since only its answer can end a wait.
     pub(in crate::server) fn needs_probe(&self, now: Duration) -> bool {
-        (self.is_down() || !self.tracks.owed().is_empty()) && now >= self.flights.last_timeout()
+        let is_missed = self.is_down() && self.tracks.has_fresh();
+        (is_missed || !self.tracks.owed().is_empty()) && now >= self.flights.last_timeout()
     }
 
     /// That of the datagram which follows `ahead` others in this flush.

@@ -81,6 +81,10 @@ impl Tracks {
         self.fresh.contains(place)
     }
 
+    pub(super) fn has_fresh(&self) -> bool {
+        !self.fresh.is_empty()
+    }
+
     #[inline]
     fn start(&mut self, word: Word, flush: u64) -> Word {
         let word = word.and(!self.held.bits(word.at));
