@@ -42,7 +42,7 @@ impl<Peer: Copy> Applicant<Peer> {
         Self { peer, ticket, announcement }
     }
 
-    /// Its address over TCP, or its id over renet.
+    /// Its address, or its id over renet.
     pub fn peer(&self) -> Peer {
         self.peer
     }

@@ -13,6 +13,8 @@ pub struct TransportConfig {
     pub(crate) stall_timeout: Duration,
     pub(crate) linger: Duration,
     pub(crate) send_buffer_bytes: usize,
+    #[cfg(any(feature = "websocket", feature = "webtransport"))]
+    pub(crate) origins: crate::origin::Origins,
 }
 
 impl Default for TransportConfig {
@@ -25,6 +27,8 @@ impl Default for TransportConfig {
             stall_timeout: Duration::from_secs(120),
             linger: Duration::from_secs(2),
             send_buffer_bytes: 64 << 10,
+            #[cfg(any(feature = "websocket", feature = "webtransport"))]
+            origins: Default::default(),
         }
     }
 }
@@ -58,6 +62,9 @@ impl TransportConfig {
     /// Over TCP on Linux, how long a client may answer no probe, or take none of what is sent, 2 minutes by default.
     ///
     /// A client that has stopped reading counts too, once its buffers are full. Zero leaves it to the system.
+    ///
+    /// Over WebSocket on any system, it is also how long a client may answer no ping. Over WebTransport it is how
+    /// long nothing at all may come, unless the client asks for less.
     #[must_use]
     pub fn stall_timeout(self, stall_timeout: Duration) -> Self {
         Self { stall_timeout, ..self }
@@ -75,5 +82,16 @@ impl TransportConfig {
     #[must_use]
     pub fn send_buffer_bytes(self, send_buffer_bytes: usize) -> Self {
         Self { send_buffer_bytes: send_buffer_bytes.max(1), ..self }
+    }
+
+    /// Lets the pages of this origin connect, such as `https://game.example`, or with `*` any page.
+    ///
+    /// Clients that are not browsers may always connect. So may a page that comes from the IP address that it connects
+    /// to, or that has `localhost` or a loopback address for both.
+    #[cfg(any(feature = "websocket", feature = "webtransport"))]
+    #[must_use]
+    pub fn allow_origin(mut self, origin: &str) -> Self {
+        self.origins.allow(origin);
+        self
     }
 }

@@ -1,7 +1,7 @@
 //! Carries the messages of a `cityrp_net` server and its clients over a real network.
 //!
-//! Each adapter has a `receive` for the start of a tick and a `send` for its end. They never block, start no thread
-//! and need no async runtime.
+//! Each adapter has a `receive` for the start of a tick and a `send` for its end. They never block, and the game needs
+//! no async runtime. Only WebTransport starts a thread.
 //!
 //! A server's adapter adds a player when a client is admitted, and tells the server when that client is backed
 //! up, so that it falls behind and catches up. When the connection ends the server reports
@@ -12,12 +12,20 @@
 mod admission;
 #[cfg(any(feature = "renet", feature = "tcp"))]
 mod config;
+#[cfg(any(feature = "websocket", feature = "webtransport"))]
+mod origin;
 #[cfg(feature = "renet")]
 mod renet;
 #[cfg(any(feature = "renet", feature = "tcp"))]
 mod seat;
 #[cfg(feature = "tcp")]
+mod stream;
+#[cfg(feature = "tcp")]
 mod tcp;
+#[cfg(feature = "websocket")]
+mod websocket;
+#[cfg(feature = "webtransport")]
+mod webtransport;
 
 #[cfg(any(feature = "renet", feature = "tcp"))]
 pub use self::admission::{Admission, Applicant, Ticket};
@@ -29,3 +37,7 @@ pub use self::renet::{
 };
 #[cfg(feature = "tcp")]
 pub use self::tcp::{TcpClient, TcpServer};
+#[cfg(feature = "websocket")]
+pub use self::websocket::{WebSocketClient, WebSocketServer};
+#[cfg(feature = "webtransport")]
+pub use self::webtransport::{Certificate, CertificateHash, WebTransportClient, WebTransportServer};

@@ -8,7 +8,7 @@ pub struct Movers {
     pub stride: Key<u8>,
     step: Key<u32>,
     entities: Vec<Entity>,
-    steps: u32,
+    steps: u64,
 }
 
 impl Movers {
@@ -22,11 +22,14 @@ impl Movers {
         Self { schema, server, stride, step, entities, steps: 0 }
     }
 
-    /// Gives each a value that no coding can shorten much.
     pub fn step(&mut self) {
         self.steps += 1;
-        let mut random = fastrand::Rng::with_seed(self.steps.into());
-        self.entities.iter().for_each(|&mover| self.server.set(mover, self.step, random.u32(..)).map(drop).unwrap());
+        scatter(&mut self.server, &self.entities, self.step, self.steps);
+    }
+
+    /// As `step`, for a test that has taken the server.
+    pub fn move_all(&self, server: &mut Server, seed: u64) {
+        scatter(server, &self.entities, self.step, seed);
     }
 
     pub fn player_of(&self, client: &Client) -> Player {
@@ -38,4 +41,10 @@ impl Movers {
         let info = self.server.connection(self.player_of(client)).unwrap().real_time;
         info.uses_datagrams && info.round_trip.is_some()
     }
+}
+
+/// Gives each a value that no coding can shorten much.
+fn scatter(server: &mut Server, movers: &[Entity], step: Key<u32>, seed: u64) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    movers.iter().for_each(|&mover| server.set(mover, step, random.u32(..)).map(drop).unwrap());
 }
