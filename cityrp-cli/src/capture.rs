@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use cityrp_net::harness::Delivery;
-use cityrp_net::{Client, ClientConfig, DatagramError, Features, PeerError, Schema};
+use cityrp_net::{Client, ClientConfig, Features, PeerError, Schema};
 use serde::Serialize;
 
 const MAGIC: &[u8; 7] = b"CITYRPC";
@@ -26,13 +26,14 @@ pub struct Record<'a> {
 }
 
 impl Record<'_> {
-    /// Hands it to a client, if it arrived, and says why if that dropped it.
-    pub fn deliver(self, client: &mut Client) -> Result<Option<DatagramError>, PeerError> {
+    /// Hands it to a client, if it arrived. To drop a datagram is no fault.
+    pub fn deliver(self, client: &mut Client) -> Result<(), PeerError> {
         match self.delivery {
-            Delivery::Reliable => client.receive(self.bytes).map(|()| None),
-            Delivery::Datagram => Ok(client.receive_datagram(self.bytes, self.time.unwrap_or_default()).err()),
-            Delivery::Lost => Ok(None),
+            Delivery::Reliable => client.receive(self.bytes)?,
+            Delivery::Datagram => drop(client.receive_datagram(self.bytes, self.time.unwrap_or_default())),
+            Delivery::Lost => {}
         }
+        Ok(())
     }
 }
 

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 use cityrp_cli::{check, decode, demo, encode, input, pack, process, serve, store, watch};
@@ -29,6 +30,9 @@ enum Command {
         capture: PathBuf,
         #[command(flatten)]
         report: ReportFlags,
+        /// Stop at this time, on the clock of the trace or the recording. It needs a capture made with --features
+        #[arg(long, value_name = "SECONDS", value_parser = decode::seconds, allow_hyphen_values = true)]
+        at: Option<Duration>,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -84,7 +88,9 @@ fn run(command: Command) -> Result<()> {
     match command {
         Command::Demo => print(demo::run),
         Command::Encode(options) => encode::run(&options),
-        Command::Decode { capture, report, json } => print(|out| decode::run(&capture, report.report(), json, out)),
+        Command::Decode { capture, report, at, json } => {
+            print(|out| decode::run(&capture, report.report(), at, json, out))
+        }
         Command::Pack { decode } => print(|out| pack::run(input::Lines::new("stdin", io::stdin().lock()), decode, out)),
         Command::Check { schema, new: None } => print(|out| check::describe(&schema, out)),
         Command::Check { schema, new: Some(new) } => print(|out| check::compare(&schema, &new, out)),

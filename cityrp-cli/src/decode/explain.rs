@@ -8,6 +8,7 @@ use cityrp_net::{Client, Layout, Schema};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
+use super::datagram::{Datagram, Fate, drop_name};
 use super::patches::{self, Part};
 use super::{Head, kind_name, place_name, value_at};
 use crate::json::{self, Array, Shown};
@@ -49,7 +50,7 @@ impl Explainer {
     pub(super) fn write(
         &mut self,
         client: &Client,
-        number: u64,
+        head: Head,
         message: &[u8],
         as_json: bool,
         out: &mut dyn Write,
@@ -57,19 +58,33 @@ impl Explainer {
         // Growing would hold the notes twice over, and few messages have more than two fields to a byte.
         let mut notes = Vec::with_capacity(2 * message.len());
         let Inspection { body: read, values, .. } = client.inspect(message, Some(&mut notes));
-        let head = Head { message: number, kind: kind_name(message), bytes: message.len() };
-        write_fields(head, || fields(&values, &notes, Some(client.schema())), as_json, out)?;
+        write_fields(head.clone(), || fields(&values, &notes, Some(client.schema())), as_json, out)?;
         drop(notes);
         let Ok(ToClient::Manifest { last, part }) = read else { return Ok(()) };
         self.manifest.extend_from_slice(part);
         if last {
             let (bytes, mut notes) = (std::mem::take(&mut self.manifest), Vec::new());
             let schema = Schema::read_manifest(&bytes, Some(&mut notes)).ok().map(|(_, schema)| schema);
-            let head = Head { message: number, kind: "the whole manifest".into(), bytes: bytes.len() };
+            let head = Head { kind: "the whole manifest".into(), bytes: bytes.len(), ..head };
             write_fields(head, || fields(&bytes, &notes, schema.as_ref()), as_json, out)?;
         }
         Ok(())
     }
+}
+
+pub(super) fn write_datagram(
+    schema: &Schema,
+    mut head: Head,
+    datagram: &Datagram<'_>,
+    as_json: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    match &datagram.fate {
+        Fate::Applied(_) => {}
+        Fate::Dropped(error) => head.kind += &format!(" (dropped as {})", drop_name(error)),
+        Fate::Lost => head.kind += " (lost)",
+    }
+    write_fields(head, || fields(datagram.bytes, &datagram.notes, Some(schema)), as_json, out)
 }
 
 /// The fields that `notes` lists. Vars are named by `schema`, if there is one.

@@ -8,9 +8,10 @@ use cityrp_net::{Client, Descriptor, Schema, Tick, Var};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
+use super::datagram::{Datagram, Fate, drop_name};
 use super::patches::Patches;
 use super::steps::Steps;
-use super::{Head, kind_name, value_at, write_var};
+use super::{Head, value_at, write_var};
 use crate::json::{self, Array, Escaped, Shown};
 
 /// What a message from the server says.
@@ -131,7 +132,7 @@ fn answer_details(schema: &Schema, answer: Answer<Span>) -> Json {
 /// to be read before that.
 pub(super) fn write(
     client: &Client,
-    (number, message, tick): (u64, &[u8], Option<Tick>),
+    (head, message, tick): (Head, &[u8], Option<Tick>),
     packed: Option<Inspection<'_>>,
     as_json: bool,
     out: &mut dyn Write,
@@ -144,11 +145,7 @@ pub(super) fn write(
     if ends_manifest {
         contents.details["own_index"] = client.me().map(|me| me.index()).into();
     }
-    if let Some(tick) = tick {
-        contents.details["tick"] = tick.number().into();
-        contents.details["time"] = tick.time().as_secs_f64().into();
-    }
-    let head = Head { message: number, kind: kind_name(message), bytes: message.len() };
+    tick.into_iter().for_each(|tick| add_tick(&mut contents.details, tick));
     let vars = ends_manifest.then(|| client.schema().vars());
     if as_json {
         return json::write_line(out, &Listing { head, contents, vars: vars.map(|vars| Array(|| declared(vars))) });
@@ -160,6 +157,35 @@ pub(super) fn write(
     contents.value.map_or(Ok(()), |value| write_var(2, "value", value, out))?;
     contents.patches.map_or(Ok(()), |patches| patches.write(out))?;
     contents.ops.map_or(Ok(()), |steps| steps.write(out))
+}
+
+pub(super) fn write_datagram(
+    schema: &Schema,
+    head: Head,
+    Datagram { bytes, fate, state, items, .. }: Datagram<'_>,
+    as_json: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut fields = state.as_ref().map_or(json!({}), |state| {
+        json!({ "sequence": state.header.sequence, "round_trip": state.header.round_trip_millis, "applied": state.applied })
+    });
+    match fate {
+        Fate::Applied(tick) => add_tick(&mut fields, tick),
+        Fate::Dropped(error) => fields["dropped"] = drop_name(&error).into(),
+        Fate::Lost => fields["lost"] = true.into(),
+    }
+    let ops = state.map(|state| Steps::new(schema, bytes, items).with_motions(state.motions));
+    if as_json {
+        let contents = Contents { details: fields, ops, patches: None, value: None };
+        return json::write_line(out, &Listing { head, contents, vars: None::<()> });
+    }
+    writeln!(out, "{head}{}", details(&fields))?;
+    ops.map_or(Ok(()), |steps| steps.write(out))
+}
+
+fn add_tick(details: &mut Json, tick: Tick) {
+    details["tick"] = tick.number().into();
+    details["time"] = tick.time().as_secs_f64().into();
 }
 
 fn details(fields: &Json) -> String {

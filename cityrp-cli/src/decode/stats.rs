@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use cityrp_net::Client;
+use cityrp_net::Schema;
+use cityrp_net::harness::Delivery;
 use cityrp_net::wire::frame::compact::Inspection;
 use cityrp_net::wire::frame::{Item, Kind, Note};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::kind_name;
+use super::datagram::{Datagram, Fate};
+use super::rate::Rate;
+use crate::capture::{Amount, Record, Traffic};
 use crate::json::{self, escape_controls};
 
 const BAR_WIDTH: u64 = 30;
@@ -71,18 +75,35 @@ impl Serialize for Tallies {
     }
 }
 
+/// What only a capture with lanes and times can tell.
+#[derive(Serialize)]
+struct Timed {
+    seconds: f64,
+    mean_bytes_per_second: u64,
+    peak_bytes_per_second: u64,
+    sent_bytes: u64,
+    datagrams: Amount,
+    dropped_datagrams: u64,
+    lost_datagrams: Amount,
+}
+
 #[derive(Serialize)]
 struct Summary<'a> {
     messages: u64,
     bytes: u64,
     manifest_bytes: u64,
     value_bytes: u64,
+    #[serde(flatten)]
+    timed: Option<Timed>,
     kinds: &'a Tallies,
     vars: &'a Tallies,
 }
 
 #[derive(Default)]
 pub(super) struct Stats {
+    traffic: Traffic,
+    rate: Rate,
+    dropped_datagrams: u64,
     kinds: Tallies,
     /// Values alone: ids, indexes and padding belong to no one var.
     vars: Tallies,
@@ -98,7 +119,6 @@ fn difference_bits(notes: &[Note]) -> impl Iterator<Item = u32> {
 
 impl Stats {
     pub(super) fn count(&mut self, client: &Client, message: &[u8]) {
-        self.kinds.add(&kind_name(message), 8 * message.len() as u64);
         let mut notes = Vec::new();
         let is_packed = Kind::of(message) == Some(Kind::Packed);
         let Inspection { body: Ok(_), items, .. } = client.inspect(message, is_packed.then_some(&mut notes)) else {
@@ -116,15 +136,55 @@ impl Stats {
         }
     }
 
+    /// Its size and time, whatever it holds.
+    pub(super) fn count_record(&mut self, kind: &str, Record { delivery, time, bytes }: Record<'_>) {
+        self.traffic.add(delivery, bytes);
+        if delivery != Delivery::Lost {
+            self.kinds.add(kind, 8 * bytes.len() as u64);
+            time.into_iter().for_each(|time| self.rate.add(time, bytes.len() as u64));
+        }
+    }
+
+    pub(super) fn count_datagram(&mut self, schema: &Schema, datagram: &Datagram<'_>) {
+        self.dropped_datagrams += u64::from(matches!(datagram.fate, Fate::Dropped(_)));
+        for item in datagram.items.iter().filter(|_| !matches!(datagram.fate, Fate::Lost)) {
+            if let Item::Entry { id, value } = *item {
+                let bits = value.map_or(0, |span| span.end - span.start);
+                self.vars.add(schema.vars()[usize::from(id)].name(), bits.into());
+            }
+        }
+    }
+
+    fn timed(&self) -> Option<Timed> {
+        Some(Timed {
+            seconds: self.rate.seconds()?,
+            mean_bytes_per_second: self.rate.mean(),
+            peak_bytes_per_second: self.rate.peak(),
+            sent_bytes: self.traffic.sent_bytes(),
+            datagrams: self.traffic.datagrams,
+            dropped_datagrams: self.dropped_datagrams,
+            lost_datagrams: self.traffic.lost,
+        })
+    }
+
     pub(super) fn write(&self, as_json: bool, bars: bool, out: &mut dyn Write) -> io::Result<()> {
         let (messages, bytes) = (self.kinds.total().count, self.kinds.total().bits / 8);
         let manifest_bytes = self.kinds.0.get("Manifest").map_or(0, |tally| tally.bits / 8);
         let value_bytes = self.vars.total().bits.div_ceil(8);
         if as_json {
-            let (kinds, vars) = (&self.kinds, &self.vars);
-            return json::write_line(out, &Summary { messages, bytes, manifest_bytes, value_bytes, kinds, vars });
+            let (timed, kinds, vars) = (self.timed(), &self.kinds, &self.vars);
+            return json::write_line(
+                out,
+                &Summary { messages, bytes, manifest_bytes, value_bytes, timed, kinds, vars },
+            );
         }
         writeln!(out, "{messages} messages, {bytes} bytes: {manifest_bytes} of manifest, {value_bytes} of values")?;
+        if let Some(Timed { seconds, mean_bytes_per_second: mean, peak_bytes_per_second: peak, .. }) = self.timed() {
+            writeln!(out, "{seconds:.3} seconds: {mean} bytes a second at the mean, {peak} at the peak")?;
+        }
+        if self.traffic.datagrams.count + self.traffic.lost.count > 0 {
+            writeln!(out, "{}\nthe client dropped {} of those that arrived", self.traffic, self.dropped_datagrams)?;
+        }
         self.kinds.write("kind", bars, out)?;
         self.vars.write("var", bars, out)
     }

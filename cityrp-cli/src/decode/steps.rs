@@ -1,9 +1,10 @@
-//! The steps of an Update, Resync or Batch, in the words of a trace.
+//! The steps of an Update, Resync, Batch or State, in the words of a trace.
 
 use std::io::{self, Write};
 
 use cityrp_net::Schema;
 use cityrp_net::wire::frame::Item;
+use cityrp_net::wire::frame::datagram::Motion;
 use serde::{Serialize, Serializer};
 
 use super::{value_at, write_var};
@@ -14,6 +15,8 @@ pub(super) struct Steps<'a> {
     schema: &'a Schema,
     message: &'a [u8],
     items: Vec<Item>,
+    /// One for each step of a datagram, if they have any.
+    motions: Vec<Motion>,
 }
 
 #[derive(Default, Serialize)]
@@ -28,6 +31,12 @@ struct Step<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     class: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    moving: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rested_micros_ago: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    teleported_micros_ago: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     vars: Option<Entries<'a>>,
 }
 
@@ -38,12 +47,25 @@ struct Entries<'a> {
 
 impl<'a> Steps<'a> {
     pub(super) fn new(schema: &'a Schema, message: &'a [u8], items: Vec<Item>) -> Self {
-        Self { schema, message, items }
+        Self { schema, message, items, motions: Vec::new() }
+    }
+
+    pub(super) fn with_motions(self, motions: Vec<Motion>) -> Self {
+        Self { motions, ..self }
     }
 
     fn iter(&self) -> impl Iterator<Item = Step<'_>> {
         let groups = self.items.chunk_by(|_, next| matches!(next, Item::Entry { .. } | Item::Event { .. }));
-        groups.filter_map(|group| self.step(group[0], &group[1..]))
+        let steps = groups.filter_map(|group| self.step(group[0], &group[1..]));
+        steps.enumerate().map(|(at, step)| match self.motions.get(at) {
+            Some(motion) => Step {
+                moving: Some(motion.is_moving),
+                rested_micros_ago: motion.rested_ago,
+                teleported_micros_ago: motion.teleported_ago,
+                ..step
+            },
+            None => step,
+        })
     }
 
     fn step<'s>(&'s self, head: Item, entries: &'s [Item]) -> Option<Step<'s>> {
@@ -82,6 +104,12 @@ impl<'a> Steps<'a> {
             }
             if let Some(class) = step.class {
                 write!(out, ", class {}", json::line(&class.into()))?;
+            }
+            if step.moving == Some(true) {
+                write!(out, ", moving")?;
+            }
+            for (what, age) in [("rested", step.rested_micros_ago), ("teleported", step.teleported_micros_ago)] {
+                age.map_or(Ok(()), |micros| write!(out, ", {what} {micros} µs ago"))?;
             }
             writeln!(out)?;
             step.vars.iter().flat_map(Entries::iter).try_for_each(|(name, value)| write_var(4, name, value, out))?;

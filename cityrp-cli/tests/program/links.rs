@@ -119,3 +119,104 @@ fn a_link_that_cannot_be_is_refused() {
         assert!(code == Some(2) && errors.contains(words), "{flag}: {errors}");
     }
 }
+
+#[test]
+fn at_gives_what_had_arrived_by_then() {
+    let desk = desk();
+    let state_at = |seconds: &str| desk.json(&format!("decode capture --state --json --at {seconds}"));
+    for features in ["ticks", "all"] {
+        encode(&desk, &format!("--features {features} --latency 50"));
+        assert_eq!(state_at("0"), json!({ "globals": {}, "entities": {} }));
+        let xs = ["1.0499", "1.05", "1.069", "1e9"].map(|seconds| state_at(seconds)["entities"]["200"]["x"].take());
+        assert_eq!(xs, [49, 50, 50, TICKS], "{features}");
+    }
+    assert_eq!(json_lines(&desk.ok("decode capture --json --at 2.06")).pop().unwrap()["at"], 2.05);
+    for seconds in ["-1", "nan", "soon"] {
+        let (code, _, errors) = desk.run(&format!("decode capture --at {seconds}"));
+        assert!(code == Some(2) && errors.contains("a number of seconds"), "{errors}");
+    }
+    encode(&desk, "--latency 50");
+    desk.fails("decode capture --state --at 1", &["needs a capture with times", "--features"]);
+}
+
+/// Its jitter is longer than a tick, so some datagrams are overtaken.
+const UNRULY_LINK: &str = "--features ticks,datagrams --latency 50 --jitter 40 --loss 0.2";
+
+#[test]
+fn the_listing_says_what_became_of_each_datagram() {
+    let desk = desk();
+    let (capture, _) = encode(&desk, UNRULY_LINK);
+    let (lines, records) = (json_lines(&desk.ok("decode capture --json")), records(&capture));
+    assert_eq!(lines.len(), records.len());
+    for (line, (delivery, _, bytes)) in lines.iter().zip(records) {
+        let found = (line["kind"] == "State", line["lost"] == true, line["bytes"].as_u64().unwrap() as usize);
+        assert_eq!(found, (delivery != Delivery::Reliable, delivery == Delivery::Lost, bytes), "{line}");
+    }
+    let moves = lines
+        .iter()
+        .filter(|line| line["kind"] == "State" && line["tick"].is_u64() && line["ops"][0]["moving"] == true);
+    let ages = moves.map(|line| {
+        assert_eq!(line["ops"][0]["vars"]["x"], line["tick"], "{line}");
+        line["at"].as_f64().unwrap() - line["time"].as_f64().unwrap()
+    });
+    assert!(ages.inspect(|age| assert!((0.0499..0.0901).contains(age), "{age}")).count() > 80);
+
+    let (text, explained) = (desk.ok("decode capture"), desk.ok("decode capture --explain"));
+    for words in [", lost\n", ", dropped \"stale\"\n", "  set 200, moving\n    x = "] {
+        assert!(text.contains(words), "{words}");
+    }
+    for words in [" State (lost), ", " State (dropped as stale), ", "state of: \"entity 201\"\n", "var: \"x\"\n"] {
+        assert!(explained.contains(words), "{words}");
+    }
+    for line in json_lines(&desk.ok("decode capture --explain --json")) {
+        // One that overtakes the manifest cannot be read.
+        if line["kind"] == "State (dropped as foreign)" {
+            continue;
+        }
+        let bits: u64 = line["fields"].as_array().unwrap().iter().map(|field| field["width"].as_u64().unwrap()).sum();
+        assert_eq!(line["bytes"], bits / 8, "{line}");
+    }
+}
+
+#[test]
+fn stats_charge_datagrams_to_vars_and_tell_sent_from_arrived() {
+    let desk = desk();
+    let (_, report) = encode(&desk, UNRULY_LINK);
+    let (lines, stats) = (json_lines(&desk.ok("decode capture --json")), desk.json("decode capture --stats --json"));
+    let arrived: Vec<_> = lines.iter().filter(|line| line["lost"] != true).collect();
+    let (bytes, at) = (|line: &Json| line["bytes"].as_u64().unwrap(), |line: &Json| line["at"].as_f64().unwrap());
+    assert_eq!(stats["sent_bytes"], lines.iter().map(bytes).sum::<u64>());
+    assert_eq!(stats["bytes"], arrived.iter().copied().map(bytes).sum::<u64>());
+    assert_eq!(stats["lost_datagrams"]["count"], lines.len() - arrived.len());
+    assert_eq!(stats["dropped_datagrams"], lines.iter().filter(|line| line["dropped"].is_string()).count());
+    assert_eq!(stats["datagrams"], stats["kinds"]["State"]);
+
+    let steps = arrived.iter().filter_map(|line| line["ops"].as_array()).flatten();
+    let values = steps.filter(|step| step["vars"]["x"].is_u64()).count();
+    assert!(values > 200);
+    assert_eq!(stats["vars"]["x"], json!({ "count": values, "bytes": 2 * values }));
+
+    let millis = |line: &Json| (at(line) * 1e6).round() as u64 / 1000;
+    let second_from = |start| arrived.iter().filter(move |line| (start..start + 1000).contains(&millis(line)));
+    let peak = arrived.iter().map(|line| second_from(millis(line)).copied().map(bytes).sum::<u64>()).max().unwrap();
+    let mean = (bytes(&stats) as f64 / (at(arrived[arrived.len() - 1]) - at(arrived[0]))).round() as u64;
+    assert_eq!([&stats["mean_bytes_per_second"], &stats["peak_bytes_per_second"]], [mean, peak]);
+    let text = desk.ok("decode capture --stats");
+    assert!(text.contains(&report) && text.contains(&format!("{mean} bytes a second at the mean, {peak} at the peak")));
+}
+
+#[test]
+fn a_spoiled_datagram_is_dropped_and_the_capture_goes_on() {
+    let desk = desk();
+    let (capture, _) = encode(&desk, BAD_LINK);
+    let lane = json_lines(&desk.ok("decode capture --json")).into_iter().find(|line| line["type"] == "lane").unwrap();
+    let (tag, expected) = (lane["tag"].as_u64().unwrap() as u16, desk.ok("decode capture --state"));
+    for (datagram, why) in
+        [(&tag.to_le_bytes()[..], "ended_early"), (&(!tag).to_le_bytes(), "foreign"), (&[], "foreign")]
+    {
+        desk.write("spoiled", [&capture[..], &[1], &[0xff; 8], &[datagram.len() as u8, 0], datagram].concat());
+        assert_eq!(json_lines(&desk.ok("decode spoiled --json")).pop().unwrap()["dropped"], why);
+        assert_eq!(desk.ok("decode spoiled --state"), expected);
+        ["--stats", "--explain"].into_iter().for_each(|report| drop(desk.ok(&format!("decode spoiled {report}"))));
+    }
+}

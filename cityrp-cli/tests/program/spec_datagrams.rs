@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use cityrp_cli::decode::datagram::drop_name;
 use cityrp_cli::{decode::list, json};
 use cityrp_net::wire::frame::datagram::{Ack, ReadState, Receipt};
 use cityrp_net::wire::frame::{self, FrameError, InputFrame, Item, Live, Place, Span, ToServer};
@@ -162,19 +163,11 @@ fn refusals() {
 
 /// Gives what the step lists of a datagram.
 fn take_datagram(client: &mut Client, step: &Json) -> Json {
-    let dropped = match client.receive_datagram(&bytes(&step["datagram"]), seconds(&step["at"])) {
-        Ok(()) => {
-            let tick = client.datagram_tick().unwrap();
-            return json!({ "tick": tick.number(), "time": tick.time().as_micros() as u64 });
-        }
-        Err(DatagramError::Malformed(error)) => error.fault().name(),
-        Err(DatagramError::Foreign) => "foreign",
-        Err(DatagramError::Stale) => "stale",
-        Err(DatagramError::Duplicate) => "duplicate",
-        Err(DatagramError::NeverSent) => "never_sent",
-        Err(other) => panic!("{other}"),
-    };
-    json!({ "dropped": dropped })
+    if let Err(error) = client.receive_datagram(&bytes(&step["datagram"]), seconds(&step["at"])) {
+        return json!({ "dropped": drop_name(&error) });
+    }
+    let tick = client.datagram_tick().unwrap();
+    json!({ "tick": tick.number(), "time": tick.time().as_micros() as u64 })
 }
 
 #[test]
