@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use cityrp_net::harness::Op;
-use cityrp_net::{Notice, Server, Value};
+use cityrp_net::{Change, Client, Notice, Server, Value};
 use cityrp_store::RecordId;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, Visitor};
@@ -52,6 +52,12 @@ pub fn read_op_and_record(lines: &mut Lines<impl BufRead>) -> Result<Option<(Op,
         line.into_op().map(|op| (op, record))
     };
     lines.read::<Line>()?.map(split).transpose().with_context(|| lines.position())
+}
+
+/// What a `set` has for a change. The change itself reports a cleared var as its default.
+pub(crate) fn value_after(client: &Client, change: &Change) -> Value {
+    let is_cleared = client.is_set(change.entity(), change.var()) == Ok(false);
+    if is_cleared { Value::Nil } else { change.new_value() }
 }
 
 /// No op replies to a request, so its client would wait in vain.

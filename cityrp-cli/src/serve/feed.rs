@@ -1,4 +1,4 @@
-//! Ops from a trace and from standard input, each when its time has come.
+//! Ops from a trace, from a capture and from standard input, each when its time has come.
 
 use std::io::{self, BufRead};
 use std::path::Path;
@@ -10,6 +10,7 @@ use anyhow::Result;
 use cityrp_net::harness::Op;
 use cityrp_store::RecordId;
 
+use super::replay::{Replay, Scene};
 use crate::input::{self, Lines};
 use crate::process::{self, log, log_error};
 use crate::trace;
@@ -18,13 +19,16 @@ use crate::trace;
 const MOST_QUEUED_OPS: usize = 32;
 const FOREGROUND_CHECK: Duration = Duration::from_millis(200);
 
-/// An op, after its file and line, and the record that it names.
-type Entry = (String, Op, Option<RecordId>);
+pub(super) enum Entry {
+    /// An op, after its file and line, and the record that it names.
+    Op(String, Op, Option<RecordId>),
+    Scene(Box<Scene>),
+}
 
 pub(super) struct Feed {
     entries: Receiver<Entry>,
-    /// Keeps the channel open, so that waiting on it still takes time once the inputs have ended.
-    _sender: SyncSender<Entry>,
+    /// It also keeps the channel open, so that waiting on it still takes time once the inputs have ended.
+    sender: SyncSender<Entry>,
 }
 
 impl Feed {
@@ -45,7 +49,21 @@ impl Feed {
             }
             play(Lines::new("stdin", io::stdin().lock()), started, &stdin_sender);
         });
-        Ok(Self { entries, _sender: sender })
+        Ok(Self { entries, sender })
+    }
+
+    /// Plays the rest of a capture, from now on.
+    pub(super) fn play_capture(&self, mut replay: Replay) {
+        let (sender, started) = (self.sender.clone(), Instant::now());
+        thread::spawn(move || {
+            while let Some(scene) = replay.next_scene().inspect_err(log_error).ok().flatten() {
+                thread::sleep(scene.time.saturating_sub(started.elapsed()));
+                if sender.send(Entry::Scene(scene.into())).is_err() {
+                    return;
+                }
+            }
+            log("the capture has ended, and the server keeps serving");
+        });
     }
 
     /// Waits for the next op, and gives none from the deadline on.
@@ -59,7 +77,7 @@ fn play(mut lines: Lines<impl BufRead>, started: Instant, sender: &SyncSender<En
         match trace::read_op_and_record(&mut lines) {
             Ok(Some((Op::Tick { time }, _))) => thread::sleep(time.saturating_sub(started.elapsed())),
             Ok(Some((op, record))) => {
-                if sender.send((lines.position(), op, record)).is_err() {
+                if sender.send(Entry::Op(lines.position(), op, record)).is_err() {
                     return;
                 }
             }

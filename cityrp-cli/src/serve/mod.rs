@@ -1,6 +1,7 @@
 //! `cityrp serve`.
 
 mod feed;
+mod replay;
 mod saves;
 mod schema_watcher;
 mod slots;
@@ -17,7 +18,8 @@ use cityrp_net::{Goodbye, GoodbyeReason, Notice, Player, Registry, Server, Serve
 use cityrp_store::RecordId;
 use cityrp_transport::TcpServer;
 
-use self::feed::Feed;
+use self::feed::{Entry, Feed};
+use self::replay::{Replay, Scene};
 use self::saves::Saves;
 use self::schema_watcher::SchemaWatcher;
 use self::slots::Slots;
@@ -41,6 +43,9 @@ pub struct Options {
     /// A trace to play in real time: JSON Lines, gzipped if its name ends in .gz
     #[arg(long, requires = "schema")]
     trace: Option<PathBuf>,
+    /// A capture to play in real time, once the first client has joined. It needs no schema
+    #[arg(long, value_name = "CAPTURE", conflicts_with_all = ["schema", "store"])]
+    replay: Option<PathBuf>,
     /// Keep the vars that are declared persist in this file, which is created if need be, or at this postgres:// URL
     #[arg(long, value_name = "DB")]
     store: Option<PathBuf>,
@@ -63,6 +68,8 @@ struct Service {
     slots: Slots,
     saves: Saves,
     town: Option<Town>,
+    /// Until a client joins.
+    replay: Option<Replay>,
     watcher: Option<SchemaWatcher>,
     started: Instant,
 }
@@ -87,10 +94,14 @@ pub fn run(options: &Options) -> Result<()> {
     let mut next_tick = Instant::now();
     while !stop.has_come() {
         next_tick = (next_tick + TICK).max(Instant::now() + LEAST_TIME_FOR_OPS);
-        while let Some((position, op, record)) = feed.next_before(next_tick) {
-            service.apply(&op, record).context(position).unwrap_or_else(|error| log_error(&error));
+        while let Some(entry) = feed.next_before(next_tick) {
+            match entry {
+                Entry::Op(position, op, record) => log_failure(service.apply(&op, record), &position),
+                Entry::Scene(scene) => service.show(*scene),
+            }
         }
         service.tick();
+        service.take_awaited_replay().into_iter().for_each(|replay| feed.play_capture(replay));
     }
     service.shut_down()
 }
@@ -99,17 +110,39 @@ impl Service {
     fn start(options: &Options) -> Result<Self> {
         let token = Token::from_environment()?;
         let mut watcher = options.schema.as_deref().filter(|_| options.watch).map(SchemaWatcher::new).transpose()?;
-        let registry = match (&mut watcher, &options.schema) {
-            (Some(watcher), _) => watcher.load()?,
-            (None, Some(path)) => input::load_schema(path)?.0,
-            (None, None) => city::registry(),
+        let replay = options.replay.as_deref().map(Replay::open).transpose()?;
+        let registry = match (&mut watcher, &options.schema, &replay) {
+            (Some(watcher), ..) => watcher.load()?,
+            (None, Some(path), _) => input::load_schema(path)?.0,
+            (None, None, Some((_, registry, _))) => registry.clone(),
+            (None, None, None) => city::registry(),
         };
         let mut server = Server::with_config(registry.seal()?, ServerConfig::default().session(Session::start()));
         let tcp = TcpServer::bind(&options.listen).with_context(|| format!("cannot listen on {}", options.listen))?;
-        let town = options.schema.is_none().then(|| Town::populate(&mut server)).transpose()?;
+        let is_demo = options.schema.is_none() && replay.is_none();
+        let town = is_demo.then(|| Town::populate(&mut server)).transpose()?;
         let saves = Saves::open(options.store.as_deref(), options.server_name.as_deref(), &mut server)?;
         let (script, slots) = (Script::new(registry), Slots::default());
-        Ok(Self { server, script, tcp, token, slots, saves, town, watcher, started: Instant::now() })
+        let mut service =
+            Self { server, script, tcp, token, slots, saves, town, replay: None, watcher, started: Instant::now() };
+        if let Some((replay, _, opening)) = replay {
+            // The recorded player takes its slot before a client can.
+            service.show(opening);
+            service.replay = Some(replay);
+            log("the capture will play once a client has joined");
+        }
+        Ok(service)
+    }
+
+    /// Gives the capture once there is a client that will miss none of it.
+    fn take_awaited_replay(&mut self) -> Option<Replay> {
+        let is_ready = |player| self.server.connection(player).is_ok_and(|it| it.is_bootstrapped);
+        self.replay.take_if(|_| self.server.players().any(is_ready))
+    }
+
+    fn show(&mut self, Scene { position, registry, ops, .. }: Scene) {
+        log_failure(registry.map_or(Ok(()), |registry| self.reload(registry)), &position);
+        ops.iter().for_each(|op| log_failure(self.apply(op, None), &position));
     }
 
     /// One op of the trace or of standard input.
@@ -232,6 +265,10 @@ impl Service {
         }
         Ok(())
     }
+}
+
+fn log_failure(result: Result<()>, position: &str) {
+    result.with_context(|| position.to_owned()).unwrap_or_else(|error| log_error(&error));
 }
 
 fn describe_call(kind: &str, call: &Notice) -> String {

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use crate::json::{self, Object, Shown, State};
+use crate::trace;
 
 #[derive(Serialize)]
 struct Line<'a, S, V> {
@@ -71,11 +72,7 @@ fn head(client: &Client, event: &ClientEvent) -> Option<Json> {
 
 fn carried<'e>(client: &Client, event: &'e ClientEvent) -> Option<(&'e Var, Value)> {
     match event {
-        ClientEvent::Changed(change) => {
-            // A change reports a cleared var as its default, and a trace as null.
-            let is_cleared = client.is_set(change.entity(), change.var()) == Ok(false);
-            Some((change.var(), if is_cleared { Value::Nil } else { change.new_value() }))
-        }
+        ClientEvent::Changed(change) => Some((change.var(), trace::value_after(client, change))),
         ClientEvent::Event(notice) => Some((notice.var(), notice.value())),
         _ => None,
     }

@@ -1,6 +1,7 @@
 //! `cityrp serve` and `cityrp watch`, as processes that talk over loopback.
 
 mod owners;
+mod replay;
 #[cfg(unix)]
 mod stopping;
 mod token;
