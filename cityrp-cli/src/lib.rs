@@ -4,6 +4,7 @@
 pub mod capture;
 pub mod check;
 pub mod city;
+pub mod codegen;
 pub mod decode;
 pub mod demo;
 pub mod encode;

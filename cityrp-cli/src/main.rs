@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use cityrp_cli::{check, decode, demo, encode, input, pack, process, serve, store, watch};
+use cityrp_cli::{check, codegen, decode, demo, encode, input, pack, process, serve, store, watch};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 /// Networked variables for games: serve, watch, record, inspect and check them.
@@ -50,6 +50,8 @@ enum Command {
         /// The schema that is to replace it
         new: Option<PathBuf>,
     },
+    /// Print the types of a schema's vars, events and requests for a client in another language
+    Codegen(codegen::Options),
     /// Run a server over TCP, on a trace and on ops from standard input. It is open to all unless CITYRP_TOKEN is set
     Serve(serve::Options),
     /// Join a server with no schema and show its state, or print JSON Lines when piped
@@ -94,6 +96,7 @@ fn run(command: Command) -> Result<()> {
         Command::Pack { decode } => print(|out| pack::run(input::Lines::new("stdin", io::stdin().lock()), decode, out)),
         Command::Check { schema, new: None } => print(|out| check::describe(&schema, out)),
         Command::Check { schema, new: Some(new) } => print(|out| check::compare(&schema, &new, out)),
+        Command::Codegen(options) => print(|out| codegen::run(&options, out)),
         Command::Serve(options) => serve::run(&options),
         Command::Watch(options) => watch::run(&options),
         Command::Store(command) => print(|out| store::run(&command, out)),

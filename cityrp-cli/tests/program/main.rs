@@ -1,6 +1,7 @@
 //! The program, as a user runs it, and the specification against the code.
 
 mod check;
+mod codegen;
 mod decode;
 mod encode;
 mod links;
