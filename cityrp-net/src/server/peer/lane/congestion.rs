@@ -15,6 +15,8 @@ const BACK_OFF: f64 = 0.7;
 const RECOVERY: f64 = 1.15;
 /// Of the budget. So much is sent whatever happens, so that every change arrives.
 const LEAST_SHARE: f64 = 1.0 / 32.0;
+/// In bytes a second. Less would relieve no link, and a large entry would wait for minutes.
+const LEAST_RATE: f64 = 1024.0;
 
 #[derive(Debug, Default)]
 pub(super) struct Congestion {
@@ -60,7 +62,7 @@ impl Congestion {
 
     /// In bytes a second.
     pub(super) fn rate(&self, budget: f64) -> f64 {
-        self.limit.map_or(budget, |limit| limit.clamp(budget * LEAST_SHARE, budget))
+        self.limit.map_or(budget, |limit| limit.max(budget * LEAST_SHARE).max(LEAST_RATE).min(budget))
     }
 
     /// Decides once in a round trip, since the last decision shows no sooner.
