@@ -194,3 +194,14 @@ fn datagrams_are_offered_only_on_a_transport_that_has_them() {
     assert!(pair.flush().is_empty());
     assert_eq!((pair.client.features(), pair.step_seen()), (Features::ALL.without(Features::DATAGRAMS), Some(4)));
 }
+
+#[test]
+fn a_blackout_is_noticed_although_a_small_budget_sends_seldom() {
+    let mut pair = Pair::new(ServerConfig::default().bytes_per_second(300));
+    pair.server.set(pair.crate_, pair.vars.step, 1).unwrap();
+    pair.settle();
+    pair.server.set(pair.crate_, pair.vars.cargo, "x".repeat(900)).unwrap();
+    (0..30 * 60).for_each(|_| _ = pair.flush());
+    let seen = pair.client.entity(pair.crate_.index()).unwrap();
+    assert_eq!(pair.client.get(seen, pair.vars.cargo).unwrap().map(|cargo| cargo.len()), Some(900));
+}

@@ -125,7 +125,8 @@ impl Flights {
 
     pub(super) fn record(&mut self, flush: u64, sent: Duration, anchor: Anchor) {
         let since_last = self.flights.back().map_or(Duration::ZERO, |last| sent.saturating_sub(last.sent));
-        self.silence += since_last.min(self.timeout());
+        // A small budget sends seldom, and a short timeout alone would take minutes to add up.
+        self.silence += since_last.min(self.timeout().max(FIRST_TIMEOUT));
         if self.flights.len() == MOST_FLIGHTS {
             self.flights.pop_front();
         }
