@@ -41,7 +41,14 @@ pub(super) struct Opened {
 #[derive(Debug)]
 pub(super) struct Upkeep {
     _control: (SendStream, Option<RecvStream>),
-    _request: (SendStream, RecvStream),
+    request: (SendStream, RecvStream),
+}
+
+impl Upkeep {
+    /// Waits until the peer closes the session, which a browser does well before it closes the connection.
+    pub(super) async fn ended(&mut self) {
+        while let Ok(Some(_)) = self.request.1.read_chunk(usize::MAX, true).await {}
+    }
 }
 
 /// A connection has one session, on the client's first stream.
@@ -134,7 +141,7 @@ pub(super) async fn accept(connection: Connection, origins: &Origins) -> Result<
     if read_frame(&mut receive).await?.session_id() != Some(session_id()) {
         return Err("the second stream is not the session's".into());
     }
-    Ok(Opened { connection, send, receive, upkeep: Upkeep { _control: (control, None), _request: (answer, question) } })
+    Ok(Opened { connection, send, receive, upkeep: Upkeep { _control: (control, None), request: (answer, question) } })
 }
 
 /// The client's part, which has no limit either.
@@ -151,5 +158,5 @@ pub(super) async fn request(connection: Connection, request: SessionRequest) -> 
 
     let (mut send, receive) = connection.open_bi().await?;
     write_frame(&mut send, Frame::new_webtransport(session_id())).await?;
-    Ok(Opened { connection, send, receive, upkeep: Upkeep { _control: control, _request: (question, answer) } })
+    Ok(Opened { connection, send, receive, upkeep: Upkeep { _control: control, request: (question, answer) } })
 }

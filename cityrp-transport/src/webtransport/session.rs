@@ -1,5 +1,6 @@
 //! A session as the game's thread uses it. QUIC's own buffers are the only queues between the two threads.
 
+use std::error::Error;
 use std::io::{self, ErrorKind, Read, Write};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::time::Duration;
 
 use cityrp_net::Bytes;
 use tokio::sync::{Semaphore, oneshot};
-use wtransport::quinn::{self, Connection, IdleTimeout, RecvStream, SendStream, VarInt};
+use wtransport::quinn::{self, Connection, ConnectionError, IdleTimeout, RecvStream, SendStream, VarInt};
 
 use super::http3::{NO_ERROR, Opened, unwrap_datagram, wrap_datagram};
 use crate::TransportConfig;
@@ -57,9 +58,13 @@ fn poll_once<T>(poll: impl FnOnce(&mut Context<'_>) -> Poll<T>) -> Option<T> {
     if let Poll::Ready(value) = poll(&mut Context::from_waker(Waker::noop())) { Some(value) } else { None }
 }
 
-fn or_would_block<E: std::error::Error>(polled: Option<Result<usize, E>>) -> io::Result<usize> {
-    let cause = |error: E| io::Error::other(error.source().map_or_else(|| error.to_string(), ToString::to_string));
-    polled.ok_or(ErrorKind::WouldBlock)?.map_err(cause)
+fn failure(cause: impl Error + 'static) -> io::Error {
+    let cause = cause.source().unwrap_or(&cause);
+    match cause.downcast_ref() {
+        // This end closes a session that is in use only in answer to the peer.
+        Some(ConnectionError::LocallyClosed) => io::Error::other("the peer closed it"),
+        _ => io::Error::other(cause.to_string()),
+    }
 }
 
 impl Session {
@@ -67,15 +72,23 @@ impl Session {
     const DATAGRAMS_PER_TURN: usize = 1024;
 
     /// On the worker's thread. Each session that outlives its use takes one of the `partings`.
-    pub(super) fn start(Opened { connection, send, receive, upkeep }: Opened, partings: Arc<Semaphore>) -> Self {
+    pub(super) fn start(Opened { connection, send, receive, mut upkeep }: Opened, partings: Arc<Semaphore>) -> Self {
         let ((in_use, dropped), delivered, closing) = (oneshot::channel(), send.stopped(), connection.clone());
         tokio::spawn(async move {
-            dropped.await.ok();
-            if let Ok(_permit) = partings.try_acquire() {
-                tokio::time::timeout(PARTING, delivered).await.ok();
+            let parting = async {
+                dropped.await.ok();
+                if let Ok(_permit) = partings.try_acquire() {
+                    tokio::time::timeout(PARTING, delivered).await.ok();
+                }
+            };
+            tokio::select! {
+                () = parting => {}
+                () = upkeep.ended() => {}
             }
-            closing.close(NO_ERROR, b"");
-            drop(upkeep);
+            // Closing again would replace the reason.
+            if closing.close_reason().is_none() {
+                closing.close(NO_ERROR, b"");
+            }
         });
         Self { connection, send, receive, datagrams_in_turn: Self::DATAGRAMS_PER_TURN, _in_use: in_use }
     }
@@ -83,13 +96,13 @@ impl Session {
 
 impl Read for Session {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        or_would_block(poll_once(|cx| self.receive.poll_read(cx, out)))
+        poll_once(|cx| self.receive.poll_read(cx, out)).ok_or(ErrorKind::WouldBlock)?.map_err(failure)
     }
 }
 
 impl Write for Session {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        or_would_block(poll_once(|cx| Pin::new(&mut self.send).poll_write(cx, bytes)))
+        poll_once(|cx| Pin::new(&mut self.send).poll_write(cx, bytes)).ok_or(ErrorKind::WouldBlock)?.map_err(failure)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -3,10 +3,11 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use cityrp_net::{Goodbye, GoodbyeReason, Server, ServerConfig};
+use cityrp_net::{Client, Goodbye, GoodbyeReason, Server, ServerConfig};
 use cityrp_transport::{TransportConfig, WebTransportClient, WebTransportServer};
 use tokio::runtime::Runtime;
 use wtransport::endpoint::ConnectOptions;
+use wtransport::proto::session::SessionRequest;
 use wtransport::{ClientConfig, Connection, Endpoint, quinn};
 
 use crate::net::{CERTIFICATE, PAUSE, announcement};
@@ -52,17 +53,25 @@ async fn seated(net: &mut Net) -> (Connection, impl Sized + use<>) {
         (session(net.adapter.local_addr(), "/wt", "http://localhost").await.unwrap(), net.server.players().count());
     let mut stream = session.open_bi().await.unwrap().await.unwrap();
     stream.0.write_all(&frame(&announcement())).await.unwrap();
-    while net.server.players().count() == before {
+    until_async(net, |net| net.server.players().count() > before).await;
+    (session, stream)
+}
+
+/// `run` sets the limit.
+async fn until_async(net: &mut Net, is_done: impl Fn(&Net) -> bool) {
+    while !is_done(net) {
         tokio::time::sleep(PAUSE).await;
         net.tick(Duration::ZERO);
     }
-    (session, stream)
+}
+
+async fn connect(endpoint: &quinn::Endpoint, address: SocketAddr) -> quinn::Connection {
+    endpoint.connect_with(trusting().quic_config().clone(), address, "localhost").unwrap().await.unwrap()
 }
 
 /// Opens a stream and leaves its first frame unfinished.
 async fn stall(endpoint: &quinn::Endpoint, address: SocketAddr) -> (quinn::Connection, impl Sized + use<>) {
-    let connection = endpoint.connect_with(trusting().quic_config().clone(), address, "localhost").unwrap();
-    let connection = connection.await.unwrap();
+    let connection = connect(endpoint, address).await;
     let mut stream = connection.open_bi().await.unwrap();
     stream.0.write_all(&[1]).await.unwrap();
     (connection, stream)
@@ -88,6 +97,57 @@ fn state_and_inputs_go_by_datagram() {
     net.converge();
     let info = net.server.connection(player).unwrap().real_time;
     assert!(info.uses_datagrams && info.round_trip.is_some() && info.datagrams_sent >= 30, "{info:?}");
+}
+
+#[test]
+fn wtransports_client_plays_by_datagram() {
+    let (mut net, game) = with_movers(10);
+    let (mut client, mut unread) = (Client::new(game.schema.clone()), Vec::new());
+    client.set_has_datagrams(true);
+    run(async {
+        let session = session(net.adapter.local_addr(), "/wt", "http://localhost").await.unwrap();
+        let (mut send, mut receive) = session.open_bi().await.unwrap().await.unwrap();
+        let round_trip = |net: &Net| net.server.connection(net.server.player(2)?).ok()?.real_time.round_trip;
+        while round_trip(&net).is_none() {
+            game.move_all(&mut net.server, net.now.as_millis() as u64);
+            net.tick(PAUSE);
+            let mut chunk = [0; 4096];
+            tokio::select! {
+                length = receive.read(&mut chunk) => unread.extend(&chunk[..length.unwrap().unwrap()]),
+                datagram = session.receive_datagram() => drop(client.receive_datagram(&datagram.unwrap(), net.now)),
+                () = tokio::time::sleep(2 * PAUSE) => {}
+            }
+            while let Some((length, rest)) = unread.split_first_chunk()
+                && let Some(message) = rest.get(..u16::from_le_bytes(*length).into())
+            {
+                client.receive(message).unwrap();
+                unread.drain(..2 + message.len());
+            }
+            client.flush(net.now);
+            while let Some(message) = client.poll_message() {
+                send.write_all(&frame(&message)).await.unwrap();
+            }
+            client.poll_datagram().into_iter().for_each(|ack| session.send_datagram(ack).unwrap());
+        }
+    });
+}
+
+/// Chromium ends the request's stream, and keeps the connection until the server answers that.
+#[test]
+fn a_session_that_is_closed_frees_its_slot_though_the_connection_stays() {
+    let mut net = Net::new(TransportConfig::default());
+    run(async {
+        let endpoint = quinn::Endpoint::client(ANY_PORT.into()).unwrap();
+        let (connection, mut head) = (connect(&endpoint, net.adapter.local_addr()).await, Vec::new());
+        SessionRequest::new("https://localhost/wt").unwrap().headers().generate_frame().write(&mut head).unwrap();
+        let (mut request, mut messages) = (connection.open_bi().await.unwrap(), connection.open_bi().await.unwrap());
+        request.0.write_all(&head).await.unwrap();
+        messages.0.write_all(&[&[0x40, 0x41, 0][..], &frame(&announcement())].concat()).await.unwrap();
+        until_async(&mut net, |net| net.server.players().count() == 1).await;
+        request.0.finish().unwrap();
+        until_async(&mut net, |net| net.server.players().count() == 0).await;
+    });
+    assert_eq!(net.reasons[0].text(), "the connection was lost: the peer closed it");
 }
 
 #[test]
