@@ -84,6 +84,7 @@ codec_derives! {
 /// | `unreliable`, `priority = 2.0` | it goes by datagram where it can, and its changes become urgent this much faster |
 /// | `smooth` | it can be sampled between updates; `smooth = degrees`, `radians` or `rotation` marks plain floats as such |
 /// | `input` | what a client sends once a tick; one to a schema, of at most 64 bytes |
+/// | `mapped` | an `Option` of an engine's entity, which its binding maps. The var and its accessors hold an `Entity`; `read` gives `None`, and `write` leaves it |
 /// | `skip` | the field is no var, and reads as its `default` or its type's |
 /// | `bits`, `quantized`, `wrapping`, `max_len`, `truncate`, `each`, `key`, `with` | as for `Codec` |
 #[proc_macro_derive(NetVars, attributes(netvars, netvar))]

@@ -14,7 +14,7 @@ use crate::encoding::{CodecOptions, OPTION_NAMES};
 const SCOPES: [&str; 6] = ["global", "entity", "player", "local_player", "vehicle", "weapon"];
 const VAR_OPTIONS: &str = "scope, send, reads, rename, default, on_change, debounce, debounce_ceiling, validate, \
                            client_owned, predictable, persist, event, command, request, unreliable, priority, \
-                           smooth, input, skip";
+                           smooth, input, mapped, skip";
 /// What `smooth = …` takes, and the variant of `Blend` for each.
 const BLENDS: [(&str, &str); 3] = [("degrees", "Degrees"), ("radians", "Radians"), ("rotation", "Rotation")];
 
@@ -121,6 +121,7 @@ pub(crate) struct Options {
     /// A variant of `Blend`.
     pub(crate) smooth: Option<Ident>,
     pub(crate) input: Option<Span>,
+    pub(crate) mapped: Option<Span>,
     /// The type of a request's reply.
     pub(crate) reply: Option<Type>,
 }
@@ -129,6 +130,8 @@ pub(crate) struct NetVar<'a> {
     pub(crate) field: &'a Field,
     pub(crate) ident: &'a Ident,
     pub(crate) name: String,
+    /// The field's own, unless that is mapped.
+    pub(crate) ty: Type,
     /// The name of its key constant.
     pub(crate) key: Ident,
     pub(crate) options: Options,
@@ -150,7 +153,7 @@ impl<'a> NetVar<'a> {
 
         let own_name = options.rename.as_ref().map_or_else(|| ident.unraw().to_string(), LitStr::value);
         let name = if prefix.is_empty() { own_name } else { format!("{prefix}.{own_name}") };
-        let var = Self { field, ident, name, key: ident.clone(), options };
+        let var = Self { field, ident, name, ty: field.ty.clone(), key: ident.clone(), options };
         var.check(inherited).map(|()| var)
     }
 
@@ -187,7 +190,13 @@ impl<'a> NetVar<'a> {
                 "a ceiling needs a floor: add `debounce = …`",
             ),
             (
-                predictable.or(*persist).or(debounce).or(default).or(self.options.on_change).or(real_time),
+                predictable
+                    .or(*persist)
+                    .or(debounce)
+                    .or(default)
+                    .or(self.options.on_change)
+                    .or(real_time)
+                    .or(self.options.mapped),
                 no_sync.is_some(),
                 "an event or command is never stored: remove this option",
             ),
@@ -217,6 +226,7 @@ impl Options {
             "client_owned" => flag(&mut self.client_owned),
             "predictable" => flag(&mut self.predictable),
             "skip" => flag(&mut self.skip),
+            "mapped" => flag(&mut self.mapped),
             "persist" => flag(&mut self.persist),
             "event" | "no_sync" => flag(&mut self.no_sync),
             "command" => flag(&mut self.no_sync).and_then(|()| flag(&mut self.client_owned)),

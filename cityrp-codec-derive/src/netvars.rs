@@ -40,6 +40,9 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let (mut vars, skipped): (Vec<_>, Vec<_>) = parsed.into_iter().partition(|var| var.options.skip.is_none());
     let idents: Vec<_> = vars.iter().map(|var| var.ident).collect();
     vars.iter_mut().zip(key_names(&idents)).for_each(|(var, key)| var.key = key);
+    for var in vars.iter_mut().filter(|var| var.options.mapped.is_some()) {
+        var.ty = parse_quote!(::core::option::Option<#root::Entity>);
+    }
     require_distinct(vars.iter().map(|var| (var.name.as_str(), var.ident.span())))?;
 
     let name = &input.ident;
@@ -52,15 +55,20 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let registrations = gather(vars.iter().map(|var| registration(var, &vars, only_on.as_ref(), root)))?;
     let reads = vars.iter().map(|var| {
         let key = &var.key;
-        complete(var, quote!(#root::__private::read_field(world, target, Self::#key)?), root)
+        match var.options.mapped {
+            Some(_) => quote!(::core::option::Option::None),
+            None => complete(var, quote!(#root::__private::read_field(world, target, Self::#key)?), root),
+        }
     });
     let defaults = skipped.iter().map(|var| {
-        let (ident, ty) = (var.ident, &var.field.ty);
+        let (ident, ty) = (var.ident, &var.ty);
         let own = || quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default());
         let default = default_value(var).unwrap_or_else(own);
         quote!(#ident: #default)
     });
-    let (plans, writes): (Vec<_>, Vec<_>) = (vars.iter().filter(|var| var.options.no_sync.is_none()).enumerate())
+    let stored = || vars.iter().filter(|var| var.options.no_sync.is_none());
+    let visits = stored().map(|var| visit(var, root));
+    let (plans, writes): (Vec<_>, Vec<_>) = (stored().filter(|var| var.options.mapped.is_none()).enumerate())
         .map(|(position, var)| write(var, &format_ident!("plan{position}"), root))
         .unzip();
     Ok(quote! {
@@ -89,6 +97,8 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
 
             const CLASSES: &'static [&'static str] = &[#(#classes),*];
 
+            const PREFIX: &'static str = #prefix;
+
             fn register(registry: &mut #root::Registry) {
                 #(#root::Registry::class(registry, #classes);)*
                 #(#registrations)*
@@ -112,13 +122,18 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
                 #(#writes)*
                 ::core::result::Result::Ok(())
             }
+
+            #[inline]
+            fn visit_fields(visitor: &mut impl #root::FieldVisitor<Self>) {
+                #(#visits)*
+            }
         }
     })
 }
 
 /// The field's type as a `FieldType`, whose kind the compiler picks by what the type is.
 fn field_type(var: &NetVar<'_>, root: &Path) -> TokenStream {
-    let ty = &var.field.ty;
+    let ty = &var.ty;
     let kind = quote!({
         #[allow(unused_imports)]
         use #root::__private::PlainKind as _;
@@ -152,7 +167,7 @@ fn role_marker(var: &NetVar<'_>, root: &Path) -> TokenStream {
 }
 
 fn key(var: &NetVar<'_>, root: &Path) -> Result<TokenStream> {
-    let (visibility, ident, name, span) = (&var.field.vis, &var.key, &var.name, var.field.ty.span());
+    let (visibility, ident, name, span) = (&var.field.vis, &var.key, &var.name, var.ty.span());
     let (on, role, field) = (on_marker(&var.options.placement, root), role_marker(var, root), field_type(var, root));
     let key = if var.options.codec.is_empty() {
         quote_spanned!(span=> #root::Key::new(#name))
@@ -202,8 +217,29 @@ fn write(var: &NetVar<'_>, plan: &Ident, root: &Path) -> (TokenStream, TokenStre
     )
 }
 
+fn visit(var: &NetVar<'_>, root: &Path) -> TokenStream {
+    let (field, key, ident) = (field_type(var, root), &var.key, var.ident);
+    if let Some(span) = var.options.mapped {
+        let getters = quote_spanned!(span=> |whole: &Self| &whole.#ident, |whole: &mut Self| &mut whole.#ident);
+        return quote!(#root::FieldVisitor::mapped_field(visitor, #root::__private::mapped_field(Self::#key, #getters)););
+    }
+    let completed = complete(var, quote!(value), root);
+    quote! {
+        if #field::IS_VAR {
+            #root::FieldVisitor::field(visitor, #root::__private::plain_field(
+                Self::#key,
+                |whole: &Self| #field::value(&whole.#ident),
+                |whole: &mut Self, value| {
+                    whole.#ident = #completed;
+                    ::core::result::Result::Ok(())
+                },
+            ));
+        }
+    }
+}
+
 fn accessors(var: &NetVar<'_>, root: &Path) -> TokenStream {
-    let (visibility, ty, key) = (&var.field.vis, &var.field.ty, &var.key);
+    let (visibility, ty, key) = (&var.field.vis, &var.ty, &var.key);
     let (on, role) = (on_marker(&var.options.placement, root), role_marker(var, root));
     let (getter, setter) = (format_ident!("get_{}", var.ident), format_ident!("set_{}", var.ident));
     let (get_doc, set_doc) = (format!("Reads the var `{}`.", var.name), format!("Sets the var `{}`.", var.name));
@@ -231,7 +267,7 @@ fn accessors(var: &NetVar<'_>, root: &Path) -> TokenStream {
 
 /// The rules that depend on what the field's type is, which only the compiler knows.
 fn type_checks(var: &NetVar<'_>, root: &Path) -> TokenStream {
-    let (options, field, key, ty) = (&var.options, field_type(var, root), &var.key, var.field.ty.span());
+    let (options, field, key, ty) = (&var.options, field_type(var, root), &var.key, var.ty.span());
     let rules = [
         (
             options.client_owned,

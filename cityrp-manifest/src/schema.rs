@@ -142,8 +142,9 @@ impl Schema {
         &self.format
     }
 
+    /// The var that has this [`name_hash`](Var::name_hash), for a binding whose keys are plain numbers.
     #[inline]
-    pub(crate) fn by_hash(&self, hash: u64) -> Option<&Var> {
+    pub fn by_hash(&self, hash: u64) -> Option<&Var> {
         let quick = self.quick_slots.get(hash as usize & self.quick_slots.len().wrapping_sub(1));
         match quick.and_then(|&slot| self.vars.get(usize::from(slot))) {
             Some(var) if var.name_hash() == hash => Some(var),

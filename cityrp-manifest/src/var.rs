@@ -188,6 +188,12 @@ impl Var {
         &self.0.declaration
     }
 
+    /// A number that stands for its name, in every schema. [`Schema::by_hash`](crate::Schema::by_hash) finds it again.
+    #[inline]
+    pub fn name_hash(&self) -> u64 {
+        self.0.name_hash
+    }
+
     /// Its name.
     pub fn name(&self) -> &str {
         &self.declaration().name
@@ -299,11 +305,6 @@ impl Var {
     #[inline]
     pub fn layout(&self) -> Layout {
         self.0.layout
-    }
-
-    #[inline]
-    pub fn name_hash(&self) -> u64 {
-        self.0.name_hash
     }
 
     #[inline]

@@ -64,6 +64,11 @@ impl Change {
         (!is_alike).then(|| Self { var: var.clone(), old_var: old_var.clone(), entity, new, old, predicted: false })
     }
 
+    /// The var has been set to its default, or unset from it.
+    pub(crate) fn of_presence(entity: Option<Entity>, var: &Var, old: Option<Payload>, new: Option<Payload>) -> Self {
+        Self { var: var.clone(), old_var: var.clone(), entity, new, old, predicted: false }
+    }
+
     pub(crate) fn predicted(self, predicted: bool) -> Self {
         Self { predicted, ..self }
     }
@@ -103,6 +108,12 @@ impl Change {
     /// The old value, in the same form.
     pub fn old_value(&self) -> Value {
         dynamic(&self.old_var, Payload::or_default(self.old.as_ref(), &self.old_var).map(|(bits, _)| bits))
+    }
+
+    /// The entities that the new value and the old meant, if they are references. Either may have gone since.
+    pub fn referents(&self) -> (Option<Entity>, Option<Entity>) {
+        let referent = |payload: &Option<Payload>, var| payload.as_ref()?.entity(var);
+        (referent(&self.new, &self.var), referent(&self.old, &self.old_var))
     }
 
     /// Whether this client made the change itself, and the server has yet to decide.
@@ -166,6 +177,11 @@ impl Notice {
         let (bits, referent) =
             self.value.as_ref().map(|value| (value.bits.as_bit_str(), value.referent)).unwrap_or_default();
         self.is(key).then(|| key.read(&self.var, bits, |_| referent).ok())??
+    }
+
+    /// The entity that its value meant, if that is a reference. It may have gone since.
+    pub fn referent(&self) -> Option<Entity> {
+        self.value.as_ref()?.entity(&self.var)
     }
 
     /// What it carries. A reference is its bare index.

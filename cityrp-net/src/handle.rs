@@ -32,12 +32,23 @@ impl Entity {
         self.index
     }
 
-    pub(crate) const fn place(self) -> Place {
-        Place::entity(self.index)
+    /// The handle as one number, never 0, for a binding to another language.
+    pub const fn to_bits(self) -> u64 {
+        (self.generation as u64) << 32 | self.index as u64
     }
 
-    pub(crate) fn as_player(self, layout: Layout) -> Option<Player> {
+    /// The handle that [`to_bits`](Self::to_bits) was given. A number that it never gave is `None`, or a stale handle.
+    pub const fn from_bits(bits: u64) -> Option<Self> {
+        if bits >> 32 == 0 { None } else { Some(Self { index: bits as u32, generation: (bits >> 32) as u32 }) }
+    }
+
+    /// The entity as a player, if its index is a player's slot.
+    pub fn as_player(self, layout: Layout) -> Option<Player> {
         layout.is_player(self.index).then_some(Player(self))
+    }
+
+    pub(crate) const fn place(self) -> Place {
+        Place::entity(self.index)
     }
 
     /// Whether it came before `generation` was given out. Generations wrap.

@@ -76,6 +76,7 @@ pub use error::{DatagramError, LifecycleError, PeerError, SpawnError, VarError, 
 pub use event::{Change, Notice};
 pub use goodbye::{Goodbye, GoodbyeReason};
 pub use handle::{Entity, Globals, Me, Player, Target};
+pub use netvars::field::{Field, FieldVisitor, MappedField};
 pub use netvars::{NetVars, Outcome, Setter};
 pub use server::{
     ConnectionInfo, DebounceWindow, DroppedValue, Editor, Host, Input, Query, RealTimeInfo, ReloadError, Saving,
@@ -100,6 +101,7 @@ use setters;
 pub mod __private {
     pub use cityrp_wire::__private::*;
 
+    pub use crate::netvars::field::{mapped_field, plain_field};
     pub use crate::netvars::field_type::{FieldType, PlainKind, Probe, WithoutDefault};
     pub use crate::netvars::whole::{plan_field, read_field, write_field, zero};
 }

@@ -1,10 +1,11 @@
 //! Structs of netvars, and what their derived accessors rest on.
 
+pub(crate) mod field;
 pub(crate) mod field_type;
 pub(crate) mod whole;
 
 use crate::marker::{ClientWritable, ServerOwned};
-use crate::{Client, Registry, Schema, SealError, Server, Target, VarError, VarKey, World};
+use crate::{Client, FieldVisitor, Registry, Schema, SealError, Server, Target, VarError, VarKey, World};
 
 /// A struct whose fields are netvars. Derive it.
 pub trait NetVars: Sized {
@@ -13,6 +14,9 @@ pub trait NetVars: Sized {
 
     /// The classes of the entities that have these vars. It is spawned as the first.
     const CLASSES: &'static [&'static str] = &[];
+
+    /// What goes before the dot in the names of its vars.
+    const PREFIX: &'static str = "";
 
     /// Declares its vars and its classes.
     fn register(registry: &mut Registry);
@@ -34,6 +38,9 @@ pub trait NetVars: Sized {
     /// A var can hold more than its field does, as when a plugin has widened it. What differs from
     /// [`read`](Self::read) is then set and the rest is kept; a change that would lose the rest is refused.
     fn write(&self, server: &mut Server, target: impl Target<Self::On>) -> Result<(), VarError>;
+
+    /// Shows each field that is a stored var to `visitor`, for a binding that keeps such structs in step with their vars.
+    fn visit_fields(_visitor: &mut impl FieldVisitor<Self>) {}
 }
 
 /// What became of a set.

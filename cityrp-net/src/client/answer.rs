@@ -12,6 +12,18 @@ use crate::{Entity, Value, Var, VarKey};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Call(pub(super) u64);
 
+impl Call {
+    /// The call as a number, for a binding to another language.
+    pub const fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// The call that [`to_bits`](Self::to_bits) was given. A number that it never gave is a call that is over.
+    pub const fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+}
+
 /// Why a request has ended without a reply.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -74,6 +86,12 @@ impl Answer {
             let reply = K::Role::key().read(var, bits.as_bit_str(), |_| referent);
             reply.ok().flatten().or_else(K::Role::nil).ok_or(CallError::Unreadable)
         })
+    }
+
+    /// The entity that the reply meant, if it is a reference. It may have gone since.
+    pub fn referent(&self) -> Option<Entity> {
+        let (var, payload) = self.reply.as_ref().ok()?;
+        payload.as_ref()?.entity(var)
     }
 
     pub(super) fn heap_bytes(&self) -> usize {

@@ -13,6 +13,7 @@ pub struct ClientConfig {
     pub(super) features: Option<Features>,
     pub(super) call_timeout: Duration,
     pub(super) report_all_changes: bool,
+    pub(super) report_presence: bool,
     pub(super) without_engine: bool,
     pub(super) prediction_timeout: Duration,
     pub(super) pending_ttl: Duration,
@@ -28,6 +29,7 @@ impl Default for ClientConfig {
             features: None,
             call_timeout: Duration::from_secs(10),
             report_all_changes: false,
+            report_presence: false,
             without_engine: false,
             prediction_timeout: Duration::from_secs(2),
             pending_ttl: Duration::from_secs(10),
@@ -63,6 +65,9 @@ impl ClientConfig {
         call_timeout: Duration,
         /// Whether every var reports its changes, and not just those that this client declares `on_change`.
         report_all_changes: bool,
+        /// Whether a reported var also counts as changed when it is set to its default, or unset from it. A manifest,
+        /// which can change any var at once, reports only those that read differently.
+        report_presence: bool,
         /// Whether to take entities from the server's messages even under the external lifecycle, as a tool must.
         without_engine: bool,
         /// How long a prediction stands if the server says nothing, 2 seconds by default.

@@ -126,7 +126,14 @@ impl Client {
         let (first, rest): (_, Vec<_>) = (cells.first().map(reading), cells.iter().skip(1).map(reading).collect());
         mutate(&mut self.world);
         for (&(place, slot), old) in cells.iter().zip(first.into_iter().chain(rest)) {
-            if let Some(change) = self.world.change_since(place, self.world.var(slot), old) {
+            let var = self.world.var(slot);
+            let change = match self.config.report_presence.then(|| self.world.reading(place, var)) {
+                Some(new) if new.is_some() != old.is_some() => {
+                    Some(Change::of_presence(self.store().entity(place), var, old, new))
+                }
+                _ => self.world.change_since(place, var, old),
+            };
+            if let Some(change) = change {
                 self.report(ClientEvent::Changed(change.predicted(is_predicted)));
             }
         }

@@ -134,6 +134,11 @@ impl World {
         self.store.is_live(entity.into())
     }
 
+    /// Whether the entity's vars can be read: it exists, or has gone and its last events are being handled.
+    pub fn is_readable(&self, entity: impl Into<Entity>) -> bool {
+        self.readable_row(Locator::Handle(entity.into())).is_some()
+    }
+
     /// A player's UserID, as the wire carries it. It tells apart the players that pass through one slot.
     pub fn user_id(&self, player: Player) -> Option<u32> {
         let (_, row) = self.readable_row(Locator::Handle(player.0))?;
