@@ -122,6 +122,11 @@ export class Client<S extends Schema = AnySchema> {
     return this.#meter;
   }
 
+  /** The number of the last input that the server is known to have applied, or 0. */
+  get appliedInput(): number {
+    return this.#session.inputs.applied;
+  }
+
   /** The inputs that the server is not known to have applied, oldest first. */
   get pendingInputs(): readonly Input<S["input"]>[] {
     return this.#session.inputs.pending;
@@ -243,8 +248,8 @@ export class Client<S extends Schema = AnySchema> {
     });
   }
 
-  /** Takes a datagram after `open`, or says why it was dropped. */
-  receiveDatagram(datagram: Uint8Array): Drop | undefined {
+  /** Takes a datagram after `open`. Gives its flush, or why it was dropped. */
+  receiveDatagram(datagram: Uint8Array): Tick | Drop {
     return this.#reporter.turn(() => this.#session.receiveDatagram(datagram));
   }
 

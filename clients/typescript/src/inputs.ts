@@ -40,7 +40,7 @@ export class Inputs {
   }
 
   apply(input: bigint): void {
-    this.#applied = Math.max(this.#applied, Number(input));
+    this.#applied = Math.max(this.#applied, Math.min(Number(input), this.#made));
     const sentAt = this.#pending.find(({ number }) => number === this.#applied)?.sentAt;
     if (sentAt !== undefined) this.#roundTrip.since(sentAt);
     this.#pending = this.#pending.filter(({ number }) => number > this.#applied);

@@ -3,6 +3,7 @@ import { Inputs } from "./inputs.js";
 import { Lane } from "./lane.js";
 import type { Meter } from "./meter.js";
 import type { Transport } from "./net/transport.js";
+import { Replica } from "./replica.js";
 import type { Reporter } from "./reporter.js";
 import { RoundTrip } from "./round-trip.js";
 import type { Settings } from "./settings.js";
@@ -11,10 +12,9 @@ import { readDatagram } from "./wire/datagram.js";
 import { Fault, refuse } from "./wire/fault.js";
 import { type Body, readMessage } from "./wire/incoming.js";
 import { type Goodbye, GOODBYES } from "./wire/kinds.js";
-import { GLOBALS, isReload, type Manifest, maskOf, readManifest } from "./wire/manifest.js";
+import { isReload, type Manifest, maskOf, readManifest } from "./wire/manifest.js";
 import * as outgoing from "./wire/outgoing.js";
-import type { Address, Step } from "./wire/parts.js";
-import { applyPatches } from "./wire/patch.js";
+import type { Step } from "./wire/parts.js";
 import { firstFlush, nextFlush } from "./wire/stamps.js";
 import { stringToBytes } from "./wire/text.js";
 import type { World } from "./world/world.js";
@@ -35,8 +35,7 @@ export class Session implements Link {
   #offered = 0;
   #parts = new Writer();
   #manifest: Manifest | undefined;
-  /** The first manifest was not the connection's first, so patches may be for values that never came. */
-  #joinedLate = false;
+  #replica: Replica | undefined;
   #bootstrapped = false;
   #flush = firstFlush(0n);
   #tick: Tick | undefined;
@@ -106,13 +105,12 @@ export class Session implements Link {
   }
 
   #take(bytes: Uint8Array): void {
-    const manifest = this.#manifest;
-    const message = readMessage(new Reader(bytes, this.#settings.maxMemory), manifest);
+    const message = readMessage(new Reader(bytes, this.#settings.maxMemory), this.#manifest, this.#replica?.compact);
     if (!message) return;
     const { body, stamp } = message;
-    const steps = this.#stepsOf(body);
+    const steps = this.#apply(body);
     this.#lane?.count(steps);
-    this.#apply(steps);
+    this.#account(steps);
     this.#follow(body);
     if (!stamp) return;
     const { tick, time } = (this.#flush = nextFlush(this.#flush, stamp));
@@ -121,23 +119,21 @@ export class Session implements Link {
     this.#reconcile();
   }
 
-  #stepsOf(body: Body): readonly Step[] {
-    const manifest = this.#manifest;
-    if (body.type !== "patches" || !manifest) return body.type === "steps" ? body.steps : [];
-    const mayLack = ({ index }: Address) =>
-      this.#joinedLate || (manifest.external && index !== GLOBALS && index !== manifest.ownIndex);
-    const baseOf = (address: Address, name: string) => this.#world.find(address)?.cells.get(name)?.bits;
-    return applyPatches(body.groups, manifest, baseOf, mayLack, this.#settings.maxMemory);
+  /** Applies the steps of a message, and gives them. */
+  #apply(body: Body): readonly Step[] {
+    if (body.type === "patches") return this.#replica?.patch(body.groups) ?? [];
+    const { steps = [], lesson } = body.type === "steps" ? body : {};
+    this.#replica?.apply(steps, lesson);
+    return steps;
   }
 
-  #apply(steps: readonly Step[]): void {
+  #account(steps: readonly Step[]): void {
     for (const step of steps) {
       if (step.op === "remove") this.writes.countRemoval();
       else if (step.op !== "create") this.#meter.count(step.entries);
     }
-    this.#world.apply(steps);
-    if (this.#manifest?.input)
-      this.#mustReconcile ||= steps.some((step) => step.op !== "emit" && this.#world.entities.get(step.index)?.owned);
+    const changesOwn = ({ op, index }: Step) => op !== "emit" && this.#world.entities.get(index)?.owned;
+    if (this.#manifest?.input) this.#mustReconcile ||= steps.some(changesOwn);
   }
 
   /** Does what a message asks beyond its steps. */
@@ -182,10 +178,11 @@ export class Session implements Link {
     if (!isLast) return;
     const manifest = readManifest(new Reader(this.#parts.toBytes(), this.#settings.maxMemory), this.#offered);
     const last = this.#manifest;
-    const reloads = last && isReload(last, manifest);
+    const reloads = !!last && isReload(last, manifest);
 
     this.#parts = new Writer();
     this.#manifest = manifest;
+    this.#replica = new Replica(this.#settings, this.#world, manifest, this.#replica, reloads);
     this.#flush = firstFlush(manifest.clock);
     this.#lane = undefined;
     this.#meter.keep(manifest);
@@ -200,7 +197,6 @@ export class Session implements Link {
   }
 
   #start(manifest: Manifest, last: Manifest | undefined): void {
-    if (!last) this.#joinedLate = manifest.number > 1;
     this.#bootstrapped = false;
     this.#tick = undefined;
     this.writes.loseCalls();
@@ -211,7 +207,7 @@ export class Session implements Link {
     this.#world.seat(manifest);
   }
 
-  receiveDatagram(bytes: Uint8Array): Drop | undefined {
+  receiveDatagram(bytes: Uint8Array): Tick | Drop {
     this.#meter.bytesIn += bytes.length;
     const [lane, manifest, now] = [this.#lane, this.#manifest, this.#settings.now()];
     const reader = new Reader(bytes, this.#settings.maxMemory);
@@ -229,13 +225,14 @@ export class Session implements Link {
     const entries = groups.map((group) => ({ place: this.#world.find(group), motion: group.motion }));
     const fault = caught(() => {
       this.#world.smoother.takeDatagram(anchor.flush, now, entries, () => {
-        this.#apply(groups);
+        this.#replica?.apply(groups);
       });
     });
+    this.#account(groups);
     if (fault instanceof Fault) this.refuse(fault);
     if (applied) this.#takeApplied(applied.input);
     this.#reconcile();
-    return undefined;
+    return { tick: anchor.flush.tick, time: anchor.flush.time };
   }
 
   #takeApplied(input: bigint): void {

@@ -17,15 +17,24 @@ interface Step {
   join?: number;
   userid?: number;
   despawn?: number;
+  datagram?: string;
+  at?: number;
+  input?: Json;
   sent?: string[];
   reported?: Json[];
   state?: Json;
   fault?: string;
+  ack?: string;
+  dropped?: string;
+  tick?: number;
+  time?: number;
+  round_trip?: number;
+  applied?: number;
 }
 interface File {
   offers?: number;
   manifests?: Record<string, string>;
-  connections: { name: string; offers?: number; manifest?: string; steps: Step[] }[];
+  connections: { name: string; offers?: number; manifest?: string | null; steps: Step[] }[];
 }
 
 function record(client: Client): Json[] {
@@ -56,15 +65,19 @@ function record(client: Client): Json[] {
   return reported;
 }
 
-function play(peer: Peer, steps: Step[]): void {
+/** Makes the call of each step, and gives what came of it. */
+function* play(peer: Peer, steps: Step[]) {
   const { client } = peer;
   const reported = record(client);
   let call: Promise<Answer | Outcome> | undefined;
   for (const [at, step] of steps.entries()) {
     const value = (name: string) => fromJson(codecOf(client, name), step.value ?? null);
     const [entity, before] = [client.entity(step.entity), stateOf(client)];
+    let taken;
     if (step.receive !== undefined) peer.receive(step.receive);
+    else if (step.datagram !== undefined) taken = peer.receiveDatagram(step.datagram, (step.at ?? 0) * 1000);
     else if (step.flush !== undefined) peer.flush(step.flush * 1000);
+    else if (step.input !== undefined) client.input(step.input as number);
     else if (step.set) client.set(step.set, value(step.set), entity);
     else if (step.command) call = client.command(step.command, value(step.command), entity);
     else if (step.request) call = client.request(step.request, value(step.request), entity);
@@ -72,24 +85,46 @@ function play(peer: Peer, steps: Step[]): void {
     else if (step.spawn !== undefined) client.engine.spawn(step.spawn);
     else if (step.join !== undefined) client.engine.join(step.join, step.userid ?? 0);
     else client.engine.despawn(step.despawn ?? assert.fail(`step ${at} is of no known kind`));
-    const seen = {
-      sent: peer.sent.splice(0),
-      reported: reported.splice(0),
-      state: stateOf(client),
-      fault: client.closed?.fault,
+    yield {
+      at,
+      step,
+      before,
+      taken,
+      seen: {
+        at,
+        sent: peer.sent.splice(0),
+        reported: reported.splice(0),
+        state: stateOf(client),
+        fault: client.closed?.fault,
+      },
     };
-    const { sent = seen.sent, reported: told = seen.reported, state = before, fault } = step;
-    assert.deepEqual({ at, ...seen }, { at, sent, reported: told, state, fault });
   }
 }
 
-for (const fileName of ["connections", "features", "patches"]) {
+for (const fileName of ["connections", "features", "patches", "compact", "datagrams"]) {
   const file = vectors(fileName) as File;
   for (const { name, offers = file.offers ?? 0, manifest, steps } of file.connections) {
     test(`${fileName}.json: ${name}`, () => {
       const peer = new Peer({ features: featuresOf(offers), engine: true });
-      if (manifest) peer.receive(file.manifests?.[manifest] ?? "");
-      play(peer, steps);
+      const { client } = peer;
+      if (manifest) peer.receive(file.manifests?.[manifest] ?? "").sent.length = 0;
+      for (const { at, step, before, taken, seen } of play(peer, steps)) {
+        const { sent = seen.sent, reported = seen.reported, fault, state = fault ? before : seen.state } = step;
+        assert.deepEqual(seen, { at, sent, reported, state, fault });
+        if (fileName !== "datagrams") continue;
+        const flush = step.tick === undefined ? undefined : { tick: BigInt(step.tick), time: BigInt(step.time ?? 0) };
+        assert.deepEqual(
+          [at, seen.sent, peer.datagrams.splice(0), taken, client.appliedInput, client.roundTrip],
+          [
+            at,
+            step.sent ?? [],
+            step.ack ? [step.ack] : [],
+            step.dropped ?? flush,
+            step.applied ?? 0,
+            step.round_trip ?? client.roundTrip,
+          ],
+        );
+      }
     });
   }
 }

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Manifest } from "../src/index.js";
-import { Reader } from "../src/wire/bits.js";
+import { Reader, zigzag } from "../src/wire/bits.js";
+import { readDatagram } from "../src/wire/datagram.js";
 import { type Body, readMessage } from "../src/wire/incoming.js";
 import * as outgoing from "../src/wire/outgoing.js";
 import type { Entry, Step } from "../src/wire/parts.js";
@@ -21,6 +22,10 @@ interface Means {
   call: string;
   removals: string;
   entity: number | null;
+  tag: number;
+  messages: number;
+  receipt: { newest: number; window: string; held: number } | null;
+  inputs: { number: number; seen: number; value: Json }[];
 }
 interface Case {
   name: string;
@@ -36,6 +41,8 @@ interface File {
   messages: Case[];
   refusals: Case[];
 }
+
+const LANE = "0c8d042c01";
 
 function under(file: File, name: string | null, offers: number): Peer {
   const peer = new Peer({ features: featuresOf(offers) });
@@ -84,12 +91,61 @@ function meaningOf(body: Body, { ownIndex }: Manifest): unknown {
       return { type, entity: body.index, owned: body.owned };
     case "dropped":
       return { type, events: numberOf(body.count) };
+    case "lane":
+      return { type, tag: body.tag, datagram_bytes: body.datagramBytes };
+    case "teleport":
+      return { type, entity: body.index, micros_ago: Number(body.age) };
+    case "applied":
+      return { type, input: Number(body.input) };
     default:
       return body;
   }
 }
 
+function meaningOfState(bytes: Uint8Array, manifest: Manifest): unknown {
+  const reader = new Reader(bytes);
+  const tag = reader.uint(16);
+  const { sequence, anchor, stamp, messages, roundTrip, applied, groups } = readDatagram(reader, manifest);
+  const orNull = (n: bigint | undefined) => (n === undefined ? null : Number(n));
+  const entries = [...(applied?.groups ?? []), ...groups].map(({ index, userId, motion, entries }) => ({
+    entity: index < 0 ? null : index,
+    ...(userId !== undefined && { userid: userId }),
+    ...(motion && { moving: motion.moving, rested: orNull(motion.rested), teleported: orNull(motion.teleported) }),
+    vars: Object.fromEntries(entries.map((entry) => [entry.var.name, valueOf(entry)])),
+  }));
+  const numbers = {
+    sequence,
+    anchor,
+    flushes_skipped: stamp.skipped,
+    lateness: zigzag(stamp.lateness),
+    messages,
+    round_trip: roundTrip,
+    applied: applied?.input,
+  };
+  return { tag, ...Object.fromEntries(Object.entries(numbers).map(([key, n]) => [key, orNull(n)])), entries };
+}
+
+function read(kind: string, hex: string, manifest: Manifest): unknown {
+  if (kind === "State") return meaningOfState(fromHex(hex), manifest);
+  const nothing = { codebook: new Map(), trackOf: () => undefined, basesOf: () => undefined };
+  return meaningOf(readMessage(new Reader(fromHex(hex)), manifest, nothing)?.body ?? assert.fail(hex), manifest);
+}
+
+function writeInputs(kind: string, { tag, messages, receipt, inputs }: Means, { input }: Manifest): Uint8Array {
+  const encoded = inputs.map(({ number, seen, value }) => ({
+    number,
+    seen: BigInt(seen),
+    bits: input && written(input, value).bits,
+  }));
+  if (kind === "Live") return outgoing.live(encoded);
+  const given = receipt
+    ? { newest: BigInt(receipt.newest), window: BigInt(receipt.window), held: BigInt(receipt.held) }
+    : undefined;
+  return outgoing.ack(tag, BigInt(messages), given, encoded);
+}
+
 function write(kind: string, means: Means, manifest: Manifest): Uint8Array {
+  if (kind === "Live" || kind === "Ack") return writeInputs(kind, means, manifest);
   if (kind === "Sync") return outgoing.sync(means.features, means.manifest);
   if (kind === "Goodbye") return outgoing.goodbye(means.code, means.text);
   if (kind === "ResyncRequest") return outgoing.resyncRequest(manifest, means.indexes);
@@ -109,18 +165,14 @@ function write(kind: string, means: Means, manifest: Manifest): Uint8Array {
 for (const [name, offers] of [
   ["messages", 0],
   ["features", 3],
+  ["datagrams", 17],
 ] as const) {
   test(`the messages of ${name}.json`, () => {
     const file = vectors(name) as File;
     for (const { name, manifest: manifestName, to, kind, hex, means } of file.messages) {
       const manifest = under(file, manifestName, offers).client.manifest ?? assert.fail(name);
       if (to === "server") assert.equal(toHex(write(kind, means, manifest)), hex, name);
-      else
-        assert.deepEqual(
-          meaningOf(readMessage(new Reader(fromHex(hex)), manifest)?.body ?? assert.fail(name), manifest),
-          means,
-          name,
-        );
+      else assert.deepEqual(read(kind, hex, manifest), means, name);
     }
   });
 }
@@ -128,12 +180,18 @@ for (const [name, offers] of [
 for (const [name, offers] of [
   ["refusals", 0],
   ["features", 3],
+  ["datagrams", 17],
 ] as const) {
   test(`the refusals of ${name}.json`, () => {
     const file = vectors(name) as File;
-    for (const { name, manifest, hex, fault } of file.refusals.filter(({ to }) => to !== "server")) {
+    for (const { name, manifest, kind, hex, fault } of file.refusals.filter(({ to }) => to !== "server")) {
       const peer = under(file, manifest, offers);
       const before = stateOf(peer.client);
+      if (kind === "State") {
+        assert.equal(peer.receive(LANE).receiveDatagram(hex, 0), fault, name);
+        assert.deepEqual([stateOf(peer.client), peer.client.closed], [before, undefined], name);
+        continue;
+      }
       peer.receive(hex);
       assert.equal(peer.client.closed?.fault, fault, name);
       assert.deepEqual(stateOf(peer.client), before, name);

@@ -19,6 +19,8 @@ interface Case {
   fault?: string;
 }
 
+type Numbers = { number: string; bits: string; fault?: string }[];
+
 const LAYOUT = { maxPlayers: 128, entityBits: 13, userIdBits: 16 };
 const codecOf = (hex: string) => new Descriptors(new Reader(fromHex(hex)), LAYOUT).read();
 
@@ -47,12 +49,18 @@ for (const file of ["values", "angles"]) {
 }
 
 test("the vectors of numbers", () => {
-  for (const { number, bits, fault } of (
-    vectors("features") as { numbers: { number: string; bits: string; fault?: string }[] }
-  ).numbers) {
+  for (const { number, bits, fault } of (vectors("features") as { numbers: Numbers }).numbers) {
     const read = () => whole(bits, (reader) => reader.number());
     if (fault) assert.throws(read, { fault }, bits);
     else assert.deepEqual([read(), toBitString(new Writer().number(BigInt(number)).toBits())], [BigInt(number), bits]);
+  }
+});
+
+test("the vectors of counters", () => {
+  for (const { number, bits, fault } of (vectors("datagrams") as { counters: Numbers }).counters) {
+    const read = () => whole(bits, (reader) => reader.counter());
+    if (fault) assert.throws(read, { fault }, bits);
+    else assert.deepEqual([read(), toBitString(new Writer().counter(BigInt(number)).toBits())], [BigInt(number), bits]);
   }
 });
 

@@ -73,7 +73,8 @@ class Blender {
 
   #number(a: number, b: number, turn = TURNS[this.#blend]): number {
     const change = turn ? b - a - Math.round((b - a) / turn) * turn : b - a;
-    const result = a + this.#share * change;
+    // From the nearer end, so that an angle mostly stays in the range that the game keeps it in.
+    const result = this.#share > 0.5 ? b - (1 - this.#share) * change : a + this.#share * change;
     return Number.isFinite(result) && change !== 0 ? result : a;
   }
 

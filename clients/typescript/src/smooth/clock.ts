@@ -39,6 +39,7 @@ export class Clock {
   readonly #changeGaps = new Median();
   #seconds: Transits[] = [];
   #newest: { readonly tick: bigint; readonly time: number } | undefined;
+  #first: number | undefined;
   #lastChange = -Infinity;
   #time: number | undefined;
   #now = 0;
@@ -60,6 +61,7 @@ export class Clock {
 
   observe(tick: bigint, time: number, now: number, hasChange: boolean): void {
     const newest = this.#newest;
+    this.#first ??= time;
     if (newest && tick > newest.tick) this.#flushGaps.add(Math.max(0, time - newest.time) / Number(tick - newest.tick));
     if (!newest || time >= newest.time) this.#newest = { tick, time };
     if (hasChange && time > this.#lastChange) {
@@ -79,7 +81,8 @@ export class Clock {
   advance(now: number): void {
     const elapsed = Math.max(0, now - this.#now);
     this.#now = now;
-    if (!this.#newest) return;
+    const first = this.#first;
+    if (!this.#newest || first === undefined) return;
     const least = Math.min(...this.#seconds.map((second) => second.least));
     const worst =
       this.#seconds
@@ -87,10 +90,10 @@ export class Clock {
         .filter(Number.isFinite)
         .sort((a, b) => b - a)[1] ?? least;
     const target = now - least - 2 * this.interval - Math.min(worst - least, MAX_JITTER);
-    const limit = this.#newest.time + MAX_AHEAD;
-    const last = this.#time ?? 0;
+    const limit = this.#newest.time + (this.#newest.time > first ? MAX_AHEAD : 0);
+    const last = this.#time ?? first;
     const slewed = last + Math.min(Math.max(target - last, elapsed * (1 - SLEW)), elapsed * (1 + SLEW));
-    const skips = this.#time === undefined || this.#isWaiting || target - slewed > MAX_BEHIND;
+    const skips = last === first || this.#isWaiting || target - slewed > MAX_BEHIND;
     const wanted = skips ? target : slewed;
     this.#isWaiting = wanted > limit;
     this.#time = Math.max(last, Math.min(wanted, limit));

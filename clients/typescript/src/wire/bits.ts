@@ -47,6 +47,11 @@ export class Reader {
     return new Reader(bits.bytes, budget, bits.length);
   }
 
+  from(position: number): this {
+    this.position = position;
+    return this;
+  }
+
   get left(): number {
     return this.end - this.position;
   }

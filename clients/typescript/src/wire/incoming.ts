@@ -1,3 +1,4 @@
+import { type Learned, type Lesson, readPacked } from "../compact/packed.js";
 import { type Reader, width } from "./bits.js";
 import { refuse } from "./fault.js";
 import { Kind, MAX_MESSAGE_BYTES } from "./kinds.js";
@@ -33,6 +34,7 @@ export type Body =
       readonly steps: readonly Step[];
       readonly last?: boolean;
       readonly bootstrapEnd?: boolean;
+      readonly lesson?: Lesson;
     }
   | { readonly type: "patches"; readonly last: boolean; readonly groups: readonly PatchGroup[] }
   | Verdict
@@ -141,7 +143,7 @@ function readLive(reader: Reader, manifest: Manifest): Body {
 }
 
 /** The kinds that are read under a manifest, each with the feature that it needs. */
-const BODIES = new Map<number, readonly [(reader: Reader, manifest: Manifest) => Body, Feature?]>([
+const BODIES = new Map<number, readonly [(reader: Reader, manifest: Manifest, learned: Learned) => Body, Feature?]>([
   [Kind.update, [readUpdate]],
   [Kind.resync, [readResync]],
   [Kind.batch, [readBatch]],
@@ -149,6 +151,7 @@ const BODIES = new Map<number, readonly [(reader: Reader, manifest: Manifest) =>
   [Kind.answer, [readAnswer, "calls"]],
   [Kind.live, [readLive, "ticks"]],
   [Kind.patch, [readPatchMessage, "patches"]],
+  [Kind.packed, [(...given) => ({ type: "steps", ...readPacked(...given) }), "compact"]],
 ]);
 
 function readManifestPart(reader: Reader): Body {
@@ -158,7 +161,11 @@ function readManifestPart(reader: Reader): Body {
 }
 
 /** Reads and checks a whole message. Undefined for one that is dropped unread, for want of a manifest. */
-export function readMessage(reader: Reader, manifest: Manifest | undefined): Message | undefined {
+export function readMessage(
+  reader: Reader,
+  manifest: Manifest | undefined,
+  learned: Learned | undefined,
+): Message | undefined {
   if (reader.data.length > MAX_MESSAGE_BYTES) refuse("too_long", "a message");
   const kind = reader.uint(4);
   let message: Message;
@@ -166,9 +173,9 @@ export function readMessage(reader: Reader, manifest: Manifest | undefined): Mes
   else if (kind === Kind.goodbye) message = { body: { type: "goodbye", code: reader.uint(8), text: reader.text() } };
   else {
     const [read, feature] = BODIES.get(kind) ?? refuse("unknown_kind", `the kind ${kind}`);
-    if (!manifest) return undefined;
+    if (!manifest || !learned) return undefined;
     if (feature && !uses(manifest, feature)) refuse("unknown_kind", `the kind ${kind} without ${feature}`);
-    const body = read(reader, manifest);
+    const body = read(reader, manifest, learned);
     message = { body, stamp: uses(manifest, "ticks") && reader.takeOne() ? readStamp(reader) : undefined };
   }
   reader.finish();

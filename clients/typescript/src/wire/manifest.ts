@@ -13,9 +13,10 @@ import {
 } from "./codec.js";
 import { refuse } from "./fault.js";
 import { readValue } from "./read.js";
+import { type Scalar, scalarsOf } from "./scalars.js";
 import type { Value } from "./value.js";
 
-const MASKS = { ticks: 1, calls: 2, patches: 4, datagrams: 16 } as const;
+const MASKS = { ticks: 1, calls: 2, patches: 4, compact: 8, datagrams: 16 } as const;
 /** An optional part of the format. */
 export type Feature = keyof typeof MASKS;
 export const FEATURES = Object.keys(MASKS) as Feature[];
@@ -48,6 +49,8 @@ export interface Var {
   /** How it is blended, if it is smooth. */
   readonly smooth: Blend | undefined;
   readonly codec: Codec;
+  /** Under `compact`, the numbers that can travel as differences. */
+  readonly scalars: readonly Scalar[] | undefined;
   readonly descriptor: Bits;
   readonly default: Value;
 }
@@ -115,7 +118,7 @@ export function readWhole(reader: Reader, codec: Codec): Value {
   return reader.position - start <= MAX_VALUE_BITS ? value : refuse("too_long", "a var's value");
 }
 
-function readVar(reader: Reader, descriptors: Descriptors, id: number): Var {
+function readVar(reader: Reader, descriptors: Descriptors, id: number, isCompact: boolean): Var {
   const name = reader.text();
   const scope = SCOPES[reader.uint(3)] ?? refuse("out_of_range", `the scope of ${name}`);
   const [noSync, predictable, clientOwned, hasDefault] = [reader.flag(), reader.flag(), reader.flag(), reader.flag()];
@@ -125,7 +128,18 @@ function readVar(reader: Reader, descriptors: Descriptors, id: number): Var {
   const descriptor = reader.since(start);
   const role = !noSync ? "state" : clientOwned ? "command" : "event";
   const flags = { noSync, clientOwned, predictable, unreliable: false, smooth: undefined };
-  return { id, name, scope, role, ...flags, codec, descriptor, default: hasDefault ? readWhole(reader, codec) : null };
+  const scalars = isCompact && !noSync ? scalarsOf(codec) : undefined;
+  return {
+    id,
+    name,
+    scope,
+    role,
+    ...flags,
+    codec,
+    scalars,
+    descriptor,
+    default: hasDefault ? readWhole(reader, codec) : null,
+  };
 }
 
 function canBlend(codec: Codec, blend: Blend): boolean {
@@ -193,7 +207,7 @@ export function readManifest(reader: Reader, offered: number): Manifest {
   const length = count("vars");
   if (indexWidth(length) > idBits) refuse("bad_manifest", "more vars than ids");
   const descriptors = new Descriptors(reader, layout);
-  const vars = Array.from({ length }, (_, id) => readVar(reader, descriptors, id));
+  const vars = Array.from({ length }, (_, id) => readVar(reader, descriptors, id, uses({ features }, "compact")));
   reader.finish();
   extend(vars, extension);
   return {

@@ -1,8 +1,9 @@
 // What several messages share, and the steps that they come down to.
-import { type Bits, type Reader, width } from "./bits.js";
+import { type Bits, Reader, width } from "./bits.js";
 import { isPatchable } from "./codec.js";
 import { refuse } from "./fault.js";
 import { admits, GLOBALS, isPlayer, type Manifest, readWhole, uses, type Var } from "./manifest.js";
+import { readRow, type Row } from "./scalars.js";
 import type { Value } from "./value.js";
 
 /** A value that is not nil, as it came. */
@@ -12,6 +13,8 @@ export interface Cell {
   readonly cost: number;
   /** Its bits, if a patch may edit them. */
   readonly bits: Bits | undefined;
+  /** Its scalars, if differences may build on them. */
+  readonly row: Row | undefined;
 }
 
 export interface Entry {
@@ -51,12 +54,13 @@ export const isState: Role = (v) => !v.noSync;
 
 const CELL_BYTES = 96;
 
-export function readCell(reader: Reader, manifest: Manifest, { codec, noSync }: Var): Cell | undefined {
+export function readCell(reader: Reader, manifest: Manifest, { codec, noSync, scalars }: Var): Cell | undefined {
   const { position, spent } = reader;
   const value = readWhole(reader, codec);
   if (value === null) return undefined;
   const bits = !noSync && uses(manifest, "patches") && isPatchable(codec) ? reader.since(position) : undefined;
-  return { value, cost: CELL_BYTES + reader.spent - spent, bits };
+  const row = scalars && readRow(new Reader(reader.data, Infinity, reader.position).from(position), codec, scalars);
+  return { value, cost: CELL_BYTES + reader.spent - spent, bits, row };
 }
 
 export function varWithRole(manifest: Manifest, id: number, role: Role): Var {

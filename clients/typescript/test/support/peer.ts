@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { Client, type Entity, type Options, type Value } from "../../src/index.js";
+import { Client, type Drop, type Entity, type Tick, type Options, type Value } from "../../src/index.js";
 import type { Codec } from "../../src/wire/codec.js";
 import { FEATURES, maskOf } from "../../src/wire/manifest.js";
 import { fromHex, type Json, toHex, toJson } from "./json.js";
@@ -55,6 +55,11 @@ export class Peer {
   receive(...messages: (string | Uint8Array)[]): this {
     for (const message of messages) this.client.receive(typeof message === "string" ? fromHex(message) : message);
     return this;
+  }
+
+  receiveDatagram(hex: string, now: number): Tick | Drop {
+    this.now = now;
+    return this.client.receiveDatagram(fromHex(hex));
   }
 
   flush(now: number): void {
