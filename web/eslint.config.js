@@ -4,7 +4,7 @@ import typescript from "typescript-eslint";
 
 const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 
-export default defineConfig(js.configs.recommended, {
+export default defineConfig({ ignores: ["city/vars.ts"] }, js.configs.recommended, {
   files: ["**/*.ts"],
   extends: [typescript.configs.strictTypeChecked],
   languageOptions: { parserOptions: { projectService: true } },

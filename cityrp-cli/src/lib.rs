@@ -8,6 +8,7 @@ pub mod codegen;
 pub mod decode;
 pub mod demo;
 pub mod encode;
+pub mod game;
 pub mod input;
 pub mod json;
 mod market;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use cityrp_cli::{check, codegen, decode, demo, encode, input, pack, process, serve, store, watch};
+use cityrp_cli::{check, codegen, decode, demo, encode, game, input, pack, process, serve, store, watch};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 /// Networked variables for games: serve, watch, record, inspect and check them.
@@ -21,7 +21,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run a small city, its server and its clients, in one process
-    Demo,
+    Demo {
+        /// Serve a city to play in a browser instead, at this address or 127.0.0.1:7745. With port 0 the system picks one
+        #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = game::DEFAULT_ADDRESS)]
+        web: Option<String>,
+    },
     /// Run a server on a trace, and record what one client receives
     Encode(encode::Options),
     /// List the messages of a capture, with no schema
@@ -88,7 +92,8 @@ impl ReportFlags {
 
 fn run(command: Command) -> Result<()> {
     match command {
-        Command::Demo => print(demo::run),
+        Command::Demo { web: None } => print(demo::run),
+        Command::Demo { web: Some(address) } => game::run(&address),
         Command::Encode(options) => encode::run(&options),
         Command::Decode { capture, report, at, json } => {
             print(|out| decode::run(&capture, report.report(), at, json, out))
