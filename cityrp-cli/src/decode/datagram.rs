@@ -1,6 +1,9 @@
 //! A datagram of a capture, and what became of it.
 
+use std::borrow::Cow;
+
 use cityrp_net::harness::Delivery;
+use cityrp_net::wire::frame::compact::Inspection;
 use cityrp_net::wire::frame::datagram::ReadState;
 use cityrp_net::wire::frame::{Item, Note};
 use cityrp_net::{Client, DatagramError, Tick};
@@ -14,9 +17,11 @@ pub(super) enum Fate {
 }
 
 pub(super) struct Datagram<'a> {
-    pub(super) bytes: &'a [u8],
+    pub(super) len: usize,
+    /// Its bytes, and after them the values that its differences lead to.
+    pub(super) values: Cow<'a, [u8]>,
     pub(super) fate: Fate,
-    /// `None` if it is not a State of the client's manifest.
+    /// `None` if it is not a State of the client's lane, or is packed and builds on what the client lacks.
     pub(super) state: Option<ReadState>,
     /// Empty if there is no `state`.
     pub(super) items: Vec<Item>,
@@ -27,9 +32,8 @@ pub(super) struct Datagram<'a> {
 impl<'a> Datagram<'a> {
     /// Reads it, and hands it to the client if it arrived.
     pub(super) fn take(client: &mut Client, record: Record<'a>, wants_notes: bool) -> Self {
-        let (bytes, mut items, mut notes) = (record.bytes, Vec::new(), Vec::new());
-        let mut state =
-            ReadState::read(client.schema().format(), bytes, &mut items, wants_notes.then_some(&mut notes)).ok();
+        let (bytes, mut notes) = (record.bytes, Vec::new());
+        let Inspection { body, mut items, values } = client.inspect_datagram(bytes, wants_notes.then_some(&mut notes));
         let fate = match record.delivery {
             Delivery::Lost => Fate::Lost,
             _ => match client.receive_datagram(bytes, record.time.unwrap_or_default()) {
@@ -37,14 +41,10 @@ impl<'a> Datagram<'a> {
                 Err(error) => Fate::Dropped(error),
             },
         };
-        // Under another manifest its bits mean something else.
-        if matches!(fate, Fate::Dropped(DatagramError::Foreign)) {
-            (state, notes) = (None, Vec::new());
-        }
-        if state.is_none() {
+        if body.is_err() {
             items.clear();
         }
-        Self { bytes, fate, state, items, notes }
+        Self { len: bytes.len(), values, fate, state: body.ok(), items, notes }
     }
 }
 

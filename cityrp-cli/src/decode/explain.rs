@@ -84,7 +84,7 @@ pub(super) fn write_datagram(
         Fate::Dropped(error) => head.kind += &format!(" (dropped as {})", drop_name(error)),
         Fate::Lost => head.kind += " (lost)",
     }
-    write_fields(head, || fields(datagram.bytes, &datagram.notes, Some(schema)), as_json, out)
+    write_fields(head, || fields(&datagram.values, &datagram.notes, Some(schema)), as_json, out)
 }
 
 /// The fields that `notes` lists. Vars are named by `schema`, if there is one.
@@ -116,7 +116,7 @@ fn meaning<'a>(bytes: &'a [u8], note: &Note, schema: Option<&'a Schema>) -> Opti
     let var = schema.and_then(|schema| schema.vars().get(note.number as usize));
     let plain = match (note.name, var) {
         ("kind", _) => kind_name(bytes).into(),
-        ("var", Some(var)) => var.name().into(),
+        ("var" | "passed over", Some(var)) => var.name().into(),
         ("value" | "default", Some(var)) => {
             let value = value_at(bytes, note.span, var);
             return (!value.is_nil()).then_some(Meaning::Value(value));
@@ -130,7 +130,7 @@ fn meaning<'a>(bytes: &'a [u8], note: &Note, schema: Option<&'a Schema>) -> Opti
             place_name(Place(note.number as u32)).into()
         }
         ("op", _) => ["end", "change", "remove", "insert"][note.number as usize].into(),
-        ("state of", _) => place_name(Place(note.number as u32)).into(),
+        ("state of" | "warm state of" | "cold state of", _) => place_name(Place(note.number as u32)).into(),
         ("window", _) => note.number.to_string().into(),
         ("name" | "reason" | "text", _) => {
             let text = cityrp_net::Descriptor::string(255).decode(&mut note.span.reader(bytes, Layout::DEFAULT));

@@ -162,7 +162,7 @@ pub(super) fn write(
 pub(super) fn write_datagram(
     schema: &Schema,
     head: Head,
-    Datagram { bytes, fate, state, items, .. }: Datagram<'_>,
+    Datagram { values, fate, state, items, .. }: Datagram<'_>,
     as_json: bool,
     out: &mut dyn Write,
 ) -> io::Result<()> {
@@ -174,7 +174,7 @@ pub(super) fn write_datagram(
         Fate::Dropped(error) => fields["dropped"] = drop_name(&error).into(),
         Fate::Lost => fields["lost"] = true.into(),
     }
-    let ops = state.map(|state| Steps::new(schema, bytes, items).with_motions(state.motions));
+    let ops = state.map(|state| Steps::new(schema, &values, items).with_motions(state.motions));
     if as_json {
         let contents = Contents { details: fields, ops, patches: None, value: None };
         return json::write_line(out, &Listing { head, contents, vars: None::<()> });

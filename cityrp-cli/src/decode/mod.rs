@@ -108,7 +108,8 @@ fn write_report_until(
             stats.count_record(&head.kind, record);
         }
         if record.delivery != Delivery::Reliable {
-            let datagram = Datagram::take(&mut client, record, report == Report::Explain);
+            let datagram =
+                Datagram::take(&mut client, record, matches!(report, Report::Explain | Report::Stats { .. }));
             match report {
                 Report::State => {}
                 Report::List => list::write_datagram(client.schema(), head, datagram, as_json, out)?,

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use cityrp_net::Client;
-use cityrp_net::Schema;
 use cityrp_net::harness::Delivery;
-use cityrp_net::wire::frame::compact::Inspection;
-use cityrp_net::wire::frame::{Item, Kind, Note};
+use cityrp_net::wire::frame::compact::{Inspection, Site};
+use cityrp_net::wire::frame::{Item, Kind, Note, Span, ToClient};
+use cityrp_net::{Client, Schema};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
@@ -28,14 +27,13 @@ struct Tally {
 struct Tallies(BTreeMap<String, Tally>);
 
 impl Tallies {
+    fn of(&mut self, name: &str) -> &mut Tally {
+        self.0.entry(name.into()).or_default()
+    }
+
     fn add(&mut self, name: &str, bits: u64) {
-        if !self.0.contains_key(name) {
-            self.0.insert(name.into(), Tally::default());
-        }
-        self.0
-            .get_mut(name)
-            .into_iter()
-            .for_each(|tally| *tally = Tally { count: tally.count + 1, bits: tally.bits + bits });
+        let tally = self.of(name);
+        *tally = Tally { count: tally.count + 1, bits: tally.bits + bits };
     }
 
     fn total(&self) -> Tally {
@@ -93,6 +91,8 @@ struct Summary<'a> {
     bytes: u64,
     manifest_bytes: u64,
     value_bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    codebook_bytes: Option<u64>,
     #[serde(flatten)]
     timed: Option<Timed>,
     kinds: &'a Tallies,
@@ -104,34 +104,57 @@ pub(super) struct Stats {
     traffic: Traffic,
     rate: Rate,
     dropped_datagrams: u64,
+    codebook_bytes: u64,
     kinds: Tallies,
-    /// Values alone: ids, indexes and padding belong to no one var.
+    /// Values and their codes: ids, indexes and padding belong to no one var.
     vars: Tallies,
 }
 
-/// For each value that came as differences, the bits that those took.
-fn difference_bits(notes: &[Note]) -> impl Iterator<Item = u32> {
-    let of_value = |notes: &[Note]| {
-        notes.iter().filter(|note| note.name == "difference").map(|note| note.span.end - note.span.start).sum()
-    };
-    notes.split(|note| note.name == "becomes").map(of_value)
+fn bits_of(span: Span) -> u64 {
+    (span.end - span.start).into()
 }
 
 impl Stats {
     pub(super) fn count(&mut self, client: &Client, message: &[u8]) {
         let mut notes = Vec::new();
         let is_packed = Kind::of(message) == Some(Kind::Packed);
-        let Inspection { body: Ok(_), items, .. } = client.inspect(message, is_packed.then_some(&mut notes)) else {
+        let Inspection { body: Ok(body), items, .. } = client.inspect(message, is_packed.then_some(&mut notes)) else {
             return;
         };
-        let mut differences = difference_bits(&notes);
+        if matches!(body, ToClient::Codebook) {
+            self.codebook_bytes += message.len() as u64;
+            self.charge_codes(client.schema(), &notes);
+        }
+        self.charge_values(client.schema(), (message.len(), &items), &notes);
+    }
+
+    /// A value that lies beyond the `len` bytes of its message came as differences, and is charged what those took.
+    fn charge_values(&mut self, schema: &Schema, (len, items): (usize, &[Item]), notes: &[Note]) {
         for item in items {
-            if let Item::Entry { id, value } | Item::Event { id, value } = item {
-                let bits = match value {
-                    Some(span) if span.start as usize >= 8 * message.len() => differences.next().unwrap_or(0),
-                    value => value.map_or(0, |span| span.end - span.start),
-                };
-                self.vars.add(client.schema().vars()[usize::from(id)].name(), bits.into());
+            if let Item::Entry { id, value } | Item::Event { id, value } = *item
+                && value.is_none_or(|span| span.end as usize <= 8 * len)
+            {
+                self.vars.add(schema.vars()[usize::from(id)].name(), value.map_or(0, bits_of));
+            }
+        }
+        let mut bits = 0;
+        for note in notes {
+            match note.name {
+                "difference" => bits += bits_of(note.span),
+                "becomes" | "passed over" => {
+                    self.vars.add(schema.vars()[note.number as usize].name(), std::mem::take(&mut bits));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// A var pays for the codes of its scalars.
+    fn charge_codes(&mut self, schema: &Schema, notes: &[Note]) {
+        let starts = || notes.iter().filter(|note| matches!(note.name, "code for" | "end of list"));
+        for (code, next) in starts().zip(starts().skip(1)) {
+            if let Some(id) = Site::numbered(code.number as u32).var() {
+                self.vars.of(schema.vars()[id as usize].name()).bits += u64::from(next.span.start - code.span.start);
             }
         }
     }
@@ -147,11 +170,8 @@ impl Stats {
 
     pub(super) fn count_datagram(&mut self, schema: &Schema, datagram: &Datagram<'_>) {
         self.dropped_datagrams += u64::from(matches!(datagram.fate, Fate::Dropped(_)));
-        for item in datagram.items.iter().filter(|_| !matches!(datagram.fate, Fate::Lost)) {
-            if let Item::Entry { id, value } = *item {
-                let bits = value.map_or(0, |span| span.end - span.start);
-                self.vars.add(schema.vars()[usize::from(id)].name(), bits.into());
-            }
+        if datagram.state.is_some() && !matches!(datagram.fate, Fate::Lost) {
+            self.charge_values(schema, (datagram.len, &datagram.items), &datagram.notes);
         }
     }
 
@@ -171,14 +191,16 @@ impl Stats {
         let (messages, bytes) = (self.kinds.total().count, self.kinds.total().bits / 8);
         let manifest_bytes = self.kinds.0.get("Manifest").map_or(0, |tally| tally.bits / 8);
         let value_bytes = self.vars.total().bits.div_ceil(8);
+        let codebook_bytes = Some(self.codebook_bytes).filter(|&bytes| bytes != 0);
         if as_json {
             let (timed, kinds, vars) = (self.timed(), &self.kinds, &self.vars);
             return json::write_line(
                 out,
-                &Summary { messages, bytes, manifest_bytes, value_bytes, timed, kinds, vars },
+                &Summary { messages, bytes, manifest_bytes, value_bytes, codebook_bytes, timed, kinds, vars },
             );
         }
         writeln!(out, "{messages} messages, {bytes} bytes: {manifest_bytes} of manifest, {value_bytes} of values")?;
+        codebook_bytes.map_or(Ok(()), |bytes| writeln!(out, "codebooks took {bytes} bytes"))?;
         if let Some(Timed { seconds, mean_bytes_per_second: mean, peak_bytes_per_second: peak, .. }) = self.timed() {
             writeln!(out, "{seconds:.3} seconds: {mean} bytes a second at the mean, {peak} at the peak")?;
         }

@@ -5,8 +5,9 @@ use alloc::vec::Vec;
 use core::time::Duration;
 
 use cityrp_wire::Bytes;
+use cityrp_wire::frame::compact::{Inspection, PackedState, Unpacked, packed_tag};
 use cityrp_wire::frame::datagram::{self, ACK_HEAD_BITS, Ack, ReadState};
-use cityrp_wire::frame::{Item, Live};
+use cityrp_wire::frame::{FrameError, Item, Live, Note};
 
 use super::lane::Lane;
 use super::{Client, Phase};
@@ -38,6 +39,15 @@ impl Datagrams {
         self.lane.is_some()
     }
 
+    #[inline]
+    pub(super) fn points_bytes(&self) -> usize {
+        self.lane.as_ref().map_or(0, |lane| lane.points().heap_bytes())
+    }
+
+    pub(super) fn record_codebook(&mut self) {
+        self.lane.iter_mut().for_each(|lane| lane.record_codebook());
+    }
+
     pub(super) fn is_ack_due(&self) -> bool {
         self.lane.as_ref().is_some_and(|lane| lane.is_ack_due())
     }
@@ -60,7 +70,11 @@ impl Client {
     /// One that is refused changes nothing, and is counted. The connection goes on, so the error is only for a log.
     pub fn receive_datagram(&mut self, datagram: &[u8], now: Duration) -> Result<(), DatagramError> {
         let mut items = core::mem::take(&mut self.items);
-        let result = self.take_datagram(datagram, now, &mut items);
+        let mut room = self.unpacking.as_mut().map(|unpacking| unpacking.lend_room()).unwrap_or_default();
+        let result = self.take_datagram((datagram, now), &mut items, &mut room);
+        if let Some(unpacking) = &mut self.unpacking {
+            unpacking.finish_datagram(room);
+        }
         self.items = items;
         result.inspect_err(|_| self.datagrams.dropped += 1)
     }
@@ -86,12 +100,55 @@ impl Client {
         self.datagrams.lane.as_ref()?.flush()
     }
 
-    fn take_datagram(&mut self, bytes: &[u8], now: Duration, items: &mut Vec<Item>) -> Result<(), DatagramError> {
-        let lane = self.datagrams.lane.as_mut().filter(|lane| Some(lane.tag()) == datagram::tag_of(bytes));
-        let (lane, schema) = (lane.ok_or(DatagramError::Foreign)?, self.world.schema());
-        let read = ReadState::read(schema.format(), bytes, items, None);
-        let ReadState { header, applied, motions } = read.map_err(|error| DatagramError::Malformed(error.error))?;
-        let admitted = lane.admit(header)?;
+    /// Reads a datagram as [`receive_datagram`](Self::receive_datagram) would, and changes nothing.
+    ///
+    /// One that is plain can be read even if it would be dropped. `notes` gets each field that was read.
+    #[doc(hidden)]
+    pub fn inspect_datagram<'a>(
+        &self,
+        bytes: &'a [u8],
+        notes: Option<&mut Vec<Note>>,
+    ) -> Inspection<'a, Result<ReadState, DatagramError>> {
+        let (mut items, mut unpacked) = (Vec::new(), Unpacked::default());
+        let body = self.read_datagram(bytes, (&mut items, &mut unpacked), notes).map(|(state, _)| state);
+        let values = if unpacked.values().is_empty() { bytes.into() } else { unpacked.values().to_vec().into() };
+        Inspection { body, items, values }
+    }
+
+    /// Gives its basis too, if it is packed.
+    fn read_datagram(
+        &self,
+        bytes: &[u8],
+        (items, unpacked): (&mut Vec<Item>, &mut Unpacked),
+        notes: Option<&mut Vec<Note>>,
+    ) -> Result<(ReadState, Option<u64>), DatagramError> {
+        let (lane, tag) = self.datagrams.lane.as_deref().zip(datagram::tag_of(bytes)).ok_or(DatagramError::Foreign)?;
+        let (format, malformed) = (self.schema().format(), |error: FrameError| DatagramError::Malformed(error.error));
+        if tag == lane.tag() {
+            return Ok((ReadState::read(format, bytes, items, notes).map_err(malformed)?, None));
+        }
+        let unpacking =
+            self.unpacking.as_deref().filter(|_| tag == packed_tag(lane.tag())).ok_or(DatagramError::Foreign)?;
+        let packed = PackedState::open(format, bytes, notes).map_err(DatagramError::Malformed)?;
+        let (admitted, basis) = (lane.admit_packed(&packed)?, packed.basis);
+        let read = packed.read(
+            (format, unpacking.unpacker(), lane.points()),
+            (admitted.tick().number(), |place| lane.standing(admitted, place)),
+            unpacking.held(&self.world, &self.covers),
+            (items, unpacked),
+        );
+        Ok((read.map_err(malformed)?, Some(basis)))
+    }
+
+    fn take_datagram(
+        &mut self,
+        (bytes, now): (&[u8], Duration),
+        items: &mut Vec<Item>,
+        unpacked: &mut Unpacked,
+    ) -> Result<(), DatagramError> {
+        let (ReadState { header, applied, motions }, basis) = self.read_datagram(bytes, (items, unpacked), None)?;
+        let lane = self.datagrams.lane.as_mut().ok_or(DatagramError::Foreign)?;
+        let (admitted, values) = (lane.admit(header)?, if basis.is_some() { unpacked.values() } else { bytes });
 
         let (mut motions, mut moved, mut is_current) = (motions.into_iter(), Vec::new(), true);
         items.retain(|item| {
@@ -104,10 +161,17 @@ impl Client {
         let own = self.world.place(Locator::Me).unwrap_or_default();
         let applied = applied.filter(|_| lane.speaks_for(admitted, own));
         lane.record_applied(admitted, now);
+        if let Some(unpacking) = &mut self.unpacking {
+            let (format, point) =
+                (self.world.schema().format(), (header.sequence, admitted.tick().number(), basis.unwrap_or(0)));
+            let held = unpacking.held(&self.world, &self.covers);
+            lane.points_mut().record((format, unpacking.unpacker()), point, (values, items), held);
+            unpacking.take_datagram(values, items);
+        }
         self.datagrams.round_trip = header.round_trip_millis.map(Duration::from_millis).or(self.datagrams.round_trip);
 
         self.world.departed().close();
-        if let Err(error) = self.apply(bytes, items) {
+        if let Err(error) = self.apply(values, items).and_then(|()| self.check_size()) {
             self.abort(Goodbye::because_of(&error));
         }
         applied.into_iter().for_each(|input| self.inputs.take_applied(input, now));

@@ -3,6 +3,7 @@
 use alloc::collections::{BTreeMap, VecDeque};
 use core::time::Duration;
 
+use cityrp_wire::frame::compact::{PackedState, Points, Standing};
 use cityrp_wire::frame::datagram::{Header, Receipt, WINDOW};
 use cityrp_wire::frame::{Format, Item, Place, StampClock};
 
@@ -44,6 +45,9 @@ pub(super) struct Lane {
     /// With the time at which its newest arrived.
     receipt: Option<(Receipt, Duration)>,
     is_ack_due: bool,
+    /// Both are only for `compact`. The second is the last message that had codes.
+    points: Points,
+    codebook_message: u64,
 }
 
 impl Lane {
@@ -106,15 +110,49 @@ impl Lane {
         Ok(Admitted { anchor: Anchor { sequence: header.sequence, clock, messages }, tick })
     }
 
+    /// The message that was recorded last had codes.
+    pub(super) fn record_codebook(&mut self) {
+        self.codebook_message = self.messages;
+    }
+
+    /// As [`admit`](Self::admit). It is also stale if what it builds on has been replaced.
+    pub(super) fn admit_packed(&self, packed: &PackedState<'_, '_>) -> Result<Admitted, DatagramError> {
+        let admitted = self.admit(packed.header)?;
+        let has_old_codes = packed.has_codebook && admitted.anchor.messages < self.codebook_message;
+        if has_old_codes || packed.basis < self.points.least_basis() { Err(DatagramError::Stale) } else { Ok(admitted) }
+    }
+
+    pub(super) fn points(&self) -> &Points {
+        &self.points
+    }
+
+    pub(super) fn points_mut(&mut self) -> &mut Points {
+        &mut self.points
+    }
+
+    #[inline]
+    pub(super) fn standing(&self, admitted: Admitted, place: Place) -> Standing {
+        match self.rewrites.get(&place) {
+            None => Standing::Unbroken,
+            Some(&message) if message <= admitted.anchor.messages => Standing::Rewritten,
+            Some(_) => Standing::Overtaken,
+        }
+    }
+
     /// Whether a datagram is newer than all that reliable messages have said of a place.
     #[inline]
     pub(super) fn speaks_for(&self, admitted: Admitted, place: Place) -> bool {
-        self.rewrites.get(&place).is_none_or(|&message| message <= admitted.anchor.messages)
+        self.standing(admitted, place) != Standing::Overtaken
     }
 
     pub(super) fn record_applied(&mut self, Admitted { anchor, tick }: Admitted, now: Duration) {
         // No datagram of this flush or a later one knows of fewer messages.
-        self.rewrites.retain(|_, &mut message| message > anchor.messages);
+        self.rewrites.retain(|&place, &mut message| {
+            if message <= anchor.messages {
+                self.points.forget(place);
+            }
+            message > anchor.messages
+        });
         if self.anchors.len() == 2 * WINDOW as usize {
             self.anchors.pop_front();
         }

@@ -197,7 +197,11 @@ impl Client {
             ToClient::Settled(settled) => self.settle(settled),
             ToClient::Answer(answer) => self.take_answer(answer, message),
             ToClient::Patch { .. } => self.take_patches(message, items)?,
-            ToClient::Packed | ToClient::Codebook => self.take_packed(items)?,
+            ToClient::Packed => self.take_packed(items)?,
+            ToClient::Codebook => {
+                self.take_packed(items)?;
+                self.datagrams.record_codebook();
+            }
             ToClient::Goodbye(goodbye) => {
                 self.end(Goodbye::received(goodbye));
             }
@@ -210,12 +214,8 @@ impl Client {
         }
         self.smoothing.iter_mut().for_each(|smoothing| smoothing.take_steps(&self.world, items));
         self.take_stamp(message, items);
-        let unpacking_bytes = self.unpacking.as_mut().map_or(0, |unpacking| unpacking.finish_message(message, items));
-        if self.world.store().bytes() + unpacking_bytes > self.config.state_bytes {
-            Err(PeerError::StateTooLarge)
-        } else {
-            Ok(())
-        }
+        self.unpacking.iter_mut().for_each(|unpacking| unpacking.finish_message(message, items));
+        self.check_size()
     }
 
     /// Sends the claims and requests since the last flush, and ends what has timed out.

@@ -10,8 +10,9 @@ use cityrp_wire::{BitStr, BitWriter, Bits, DecodeError, Fault};
 
 use super::Client;
 use super::apply::extract;
+use super::covers::Covers;
 use crate::world::{Remap, heap_bytes};
-use crate::{Features, PeerError, Schema};
+use crate::{Features, PeerError, Schema, World};
 
 /// About what an entry of [`Bases`] takes besides a long value, with its share of the tree.
 const BASE_BYTES: usize = 56;
@@ -93,9 +94,32 @@ impl Unpacking {
         Some(Box::new(Self { unpacker: Unpacker::new(format), bases, unpacked: Unpacked::default() }))
     }
 
-    /// Follows the steps of any message that has been applied. Returns about how much memory it then takes.
+    pub(super) fn unpacker(&self) -> &Unpacker {
+        &self.unpacker
+    }
+
+    /// Gives the values that differences are from.
+    #[inline(always)]
+    pub(super) fn held<'a>(
+        &'a self,
+        world: &'a World,
+        covers: &'a Covers,
+    ) -> impl Fn(Place, u16) -> Option<BitStr<'a>> {
+        move |place, slot| match &self.bases {
+            Some(bases) => bases.values.get(&(place, slot)).map(Bits::as_bit_str),
+            None if covers.is_empty() => world.store().value(place, slot),
+            None => covers.confirmed(place, slot).unwrap_or_else(|| world.store().value(place, slot)),
+        }
+    }
+
+    /// Room to read a datagram in, until [`finish_datagram`](Self::finish_datagram).
+    pub(super) fn lend_room(&mut self) -> Unpacked {
+        core::mem::take(&mut self.unpacked)
+    }
+
+    /// Follows the steps of any message that has been applied.
     #[inline]
-    pub(super) fn finish_message(&mut self, message: &[u8], items: &[Item]) -> usize {
+    pub(super) fn finish_message(&mut self, message: &[u8], items: &[Item]) {
         let values = if Kind::of(message) == Some(Kind::Packed) { self.unpacked.values() } else { message };
         if let Some(bases) = self.bases.as_mut().filter(|_| Kind::of(message) != Some(Kind::Patch)) {
             bases.take_steps(&self.unpacker, values, items);
@@ -103,6 +127,20 @@ impl Unpacking {
         if self.unpacked.heap_bytes() > MOST_KEPT_BYTES {
             self.unpacked = Unpacked::default();
         }
+    }
+
+    /// Follows the steps of a datagram that has been applied. Their spans are of `values`.
+    pub(super) fn take_datagram(&mut self, values: &[u8], items: &[Item]) {
+        self.bases.iter_mut().for_each(|bases| bases.take_steps(&self.unpacker, values, items));
+    }
+
+    pub(super) fn finish_datagram(&mut self, room: Unpacked) {
+        self.unpacked = if room.heap_bytes() > MOST_KEPT_BYTES { Unpacked::default() } else { room };
+    }
+
+    /// About how much memory it takes.
+    #[inline]
+    pub(super) fn heap_bytes(&self) -> usize {
         self.unpacker.heap_bytes() + self.bases.as_ref().map_or(0, |bases| bases.bytes)
     }
 
@@ -113,6 +151,14 @@ impl Unpacking {
 }
 
 impl Client {
+    /// Whether its state, with all that it keeps to read differences by, is within the limit.
+    #[inline]
+    pub(super) fn check_size(&self) -> Result<(), PeerError> {
+        let kept =
+            self.unpacking.as_ref().map_or(0, |unpacking| unpacking.heap_bytes() + self.datagrams.points_bytes());
+        if self.world.store().bytes() + kept > self.config.state_bytes { Err(PeerError::StateTooLarge) } else { Ok(()) }
+    }
+
     #[inline(always)]
     pub(super) fn can_unpack(&self, message: &[u8]) -> bool {
         self.unpacking.is_some() && Kind::of(message) == Some(Kind::Packed)
@@ -132,17 +178,17 @@ impl Client {
 
     fn unpack(
         &self,
-        Unpacking { unpacker, bases, .. }: &Unpacking,
+        unpacking: &Unpacking,
         message: &[u8],
         out: (&mut Vec<Item>, &mut Unpacked),
         notes: Option<&mut Vec<Note>>,
     ) -> Result<ToClient<'static>, FrameError> {
-        let held = |place, slot| match bases {
-            Some(bases) => bases.values.get(&(place, slot)).map(Bits::as_bit_str),
-            None if self.covers.is_empty() => self.store().value(place, slot),
-            None => self.covers.confirmed(place, slot).unwrap_or_else(|| self.store().value(place, slot)),
-        };
-        unpacker.read((self.schema().format(), message), held, out, notes)
+        unpacking.unpacker.read(
+            (self.schema().format(), message),
+            unpacking.held(&self.world, &self.covers),
+            out,
+            notes,
+        )
     }
 
     /// Leaves what it has read for [`take_packed`](Self::take_packed).

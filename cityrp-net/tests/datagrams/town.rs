@@ -63,7 +63,9 @@ impl Town {
         self.ticks += 1;
         for (number, &mover) in (0..).zip(&self.movers) {
             self.harness.server.set(mover, self.vars.step, self.ticks).unwrap();
-            self.harness.server.set(mover, self.vars.heading, (self.ticks * 977 + number) % (1 << 20)).unwrap();
+            // One that `compact` could foresee would leave no bytes for a budget to divide.
+            let heading = fastrand::Rng::with_seed(u64::from(self.ticks) << 32 | number).u32(..1 << 20);
+            self.harness.server.set(mover, self.vars.heading, heading).unwrap();
         }
         self.harness.tick(TICK - 16 * millis(1)).unwrap();
         for _ in 0..16 {

@@ -4,10 +4,11 @@ use alloc::vec::Vec;
 
 use bytes::Bytes;
 
-use super::batch::{GAP_ORDER, read_places};
+use super::batch::{GAP_ORDER, open_group, read_places};
+use super::compact::Mode;
 use super::out::golomb_field;
 use super::real_time::{InputFrame, TAG_BITS, read_inputs, write_inputs};
-use super::{Creation, Fields, Format, FrameError, Item, Note, Out, Place, Span, Stamp};
+use super::{Creation, Fields, Format, Fragment, FrameError, Item, Note, Out, Place, Span, Stamp};
 use crate::{BitStr, DecodeError, Fault};
 
 /// An anchor is fewer than so many datagrams back, and an Ack tells of so many.
@@ -37,6 +38,32 @@ pub struct Header {
     pub messages: u64,
     /// The server's estimate, if that differs much from the anchor's.
     pub round_trip_millis: Option<u64>,
+}
+
+impl Header {
+    /// Starts a datagram.
+    pub(super) fn write(self, out: &mut Out) {
+        let Self { tag, sequence, anchor, stamp, messages, round_trip_millis } = self;
+        out.clear();
+        out.uint(tag.into(), TAG_BITS);
+        out.counter(sequence);
+        out.number(anchor);
+        stamp.write(out);
+        out.number(messages);
+        out.flag(round_trip_millis.is_some());
+        round_trip_millis.into_iter().for_each(|millis| out.number(millis));
+    }
+
+    pub(super) fn read(fields: &mut Fields<'_, '_>) -> Result<Self, DecodeError> {
+        Ok(Self {
+            tag: fields.uint("tag", TAG_BITS)? as u16,
+            sequence: fields.counter("sequence")?,
+            anchor: fields.number("anchor")?,
+            stamp: Stamp::read(fields)?,
+            messages: fields.number("messages")?,
+            round_trip_millis: fields.flag("has round trip")?.then(|| fields.number("round trip")).transpose()?,
+        })
+    }
 }
 
 /// How an entity's smooth vars have moved. Ages are in microseconds before the datagram's flush.
@@ -74,23 +101,26 @@ impl Motion {
 /// One entity's part of a datagram, encoded once for all who are owed it. Its bits are in the [`Entries`] that made it.
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
-    place: Place,
-    len: u32,
-    start: usize,
+    pub(super) plain: Fragment,
+    /// What it is in a packed datagram.
+    pub(super) coded: Fragment,
+    pub(super) mode: Mode,
+    /// What it takes besides its gap, however its datagram is written.
+    pub(super) most_bits: u32,
 }
 
 impl Entry {
     /// Whom it is about.
     #[inline]
     pub fn place(self) -> Place {
-        self.place
+        self.plain.place
     }
 
     /// The most bits that it takes in a list that has an entry at `other`.
     #[inline]
     pub fn bits_beside(self, other: Option<Place>) -> usize {
-        let next = other.filter(|&other| other < self.place).map_or(0, |other| other.0 + 1);
-        (golomb_field(self.place.0 + 1 - next, GAP_ORDER).1 + self.len) as usize
+        let next = other.filter(|&other| other < self.place()).map_or(0, |other| other.0 + 1);
+        (golomb_field(self.place().0 + 1 - next, GAP_ORDER).1 + self.most_bits) as usize
     }
 }
 
@@ -108,9 +138,29 @@ impl Entries {
     pub fn encode(
         &mut self,
         format: &Format,
-        (Creation { place, user_id, .. }, motion): (Creation, Motion),
+        subject: (Creation, Motion),
         values: &[(u16, Option<BitStr<'_>>)],
     ) -> Entry {
+        let plain = self.add(format, subject, |out| {
+            out.golomb(values.len() as u32, 0);
+            let mut next = 0;
+            for &(id, value) in values {
+                let (gap, gap_bits) = golomb_field(u32::from(id) - next, GAP_ORDER);
+                out.headed((gap | u64::from(value.is_none()) << gap_bits, gap_bits + 1), value.unwrap_or_default());
+                next = u32::from(id) + 1;
+            }
+        });
+        Entry { plain, coded: plain, mode: Mode::Plain, most_bits: plain.len }
+    }
+
+    /// Adds one form of an entry.
+    #[inline(always)]
+    pub(super) fn add(
+        &mut self,
+        format: &Format,
+        (Creation { place, user_id, .. }, motion): (Creation, Motion),
+        write_vars: impl FnOnce(&mut Out),
+    ) -> Fragment {
         let (start, out) = (self.0.bit_len(), &mut self.0);
         if format.external && place.is_player(format.layout) {
             out.user_id(format, user_id);
@@ -118,24 +168,25 @@ impl Entries {
         if format.has_motion {
             motion.write(out);
         }
-        out.golomb(values.len() as u32, 0);
-        let mut next = 0;
-        for &(id, value) in values {
-            let (gap, gap_bits) = golomb_field(u32::from(id) - next, GAP_ORDER);
-            out.headed((gap | u64::from(value.is_none()) << gap_bits, gap_bits + 1), value.unwrap_or_default());
-            next = u32::from(id) + 1;
-        }
-        Entry { place, start, len: (out.bit_len() - start) as u32 }
+        write_vars(out);
+        Fragment { place, start, len: (out.bit_len() - start) as u32 }
+    }
+
+    #[inline(always)]
+    pub(super) fn copy(&self, head: (u64, u32), Fragment { start, len, .. }: Fragment, out: &mut Out) {
+        out.headed_copy(head, self.0.as_bit_str().bytes, start, len);
     }
 
     fn write(&self, list: &[Entry], out: &mut Out) {
-        let mut next = 0;
-        for &Entry { place: Place(place), len, start } in list {
-            out.headed_copy(golomb_field(place + 1 - next, GAP_ORDER), self.0.as_bit_str().bytes, start, len);
-            next = place + 1;
-        }
+        with_gaps(list).for_each(|(gap, entry)| self.copy(golomb_field(gap, GAP_ORDER), entry.plain, out));
         out.golomb(0, GAP_ORDER);
     }
+}
+
+#[inline(always)]
+pub(super) fn with_gaps(list: &[Entry]) -> impl Iterator<Item = (u32, &Entry)> {
+    let mut next = 0;
+    list.iter().map(move |entry| (entry.place().0 + 1 - core::mem::replace(&mut next, entry.place().0 + 1), entry))
 }
 
 /// A State datagram to write. Each list ascends by place.
@@ -152,23 +203,19 @@ pub struct State<'a> {
 impl State<'_> {
     /// Leaves the datagram in `out`.
     pub fn write(self, format: &Format, source: &Entries, out: &mut Out) {
-        let Header { tag, sequence, anchor, stamp, messages, round_trip_millis } = self.header;
-        out.clear();
-        out.uint(tag.into(), TAG_BITS);
-        out.counter(sequence);
-        out.number(anchor);
-        stamp.write(out);
-        out.number(messages);
-        out.flag(round_trip_millis.is_some());
-        round_trip_millis.into_iter().for_each(|millis| out.number(millis));
+        self.header.write(out);
+        self.write_lists(format, out, |list, out| source.write(list, out));
+    }
+
+    pub(super) fn write_lists(self, format: &Format, out: &mut Out, write_list: impl Fn(&[Entry], &mut Out)) {
         if format.input.is_some() {
             out.flag(self.applied.is_some());
         }
         if let Some((input, own)) = self.applied {
             out.counter(input);
-            source.write(own, out);
+            write_list(own, out);
         }
-        source.write(self.entries, out);
+        write_list(self.entries, out);
     }
 }
 
@@ -193,48 +240,62 @@ impl ReadState {
     ) -> Result<Self, FrameError> {
         items.clear();
         let mut fields = open(format, datagram, notes)?;
-        let header = Header {
-            tag: fields.uint("tag", TAG_BITS)? as u16,
-            sequence: fields.counter("sequence")?,
-            anchor: fields.number("anchor")?,
-            stamp: Stamp::read(&mut fields)?,
-            messages: fields.number("messages")?,
-            round_trip_millis: fields.flag("has round trip")?.then(|| fields.number("round trip")).transpose()?,
-        };
-        let mut state = Self { header, applied: None, motions: Vec::new() };
-        if format.input.is_some() && fields.flag("has applied")? {
-            state.applied = Some(fields.counter("input")?);
-            state.read_entries(format, &mut fields, items)?;
-        }
-        state.read_entries(format, &mut fields, items)?;
+        let state = Self::read_lists(format, Header::read(&mut fields)?, &mut fields, |state, fields| {
+            read_places(format, fields, "state of", Place::GLOBALS, |fields, place| {
+                state.read_entry(format, place, fields, items)
+            })
+        })?;
         fields.finish()?;
         Ok(state)
     }
 
-    fn read_entries(
+    #[inline(always)]
+    pub(super) fn read_lists<'a, 'n>(
+        format: &Format,
+        header: Header,
+        fields: &mut Fields<'a, 'n>,
+        mut read_list: impl FnMut(&mut Self, &mut Fields<'a, 'n>) -> Result<(), FrameError>,
+    ) -> Result<Self, FrameError> {
+        let mut state = Self { header, applied: None, motions: Vec::new() };
+        if format.input.is_some() && fields.flag("has applied")? {
+            state.applied = Some(fields.counter("input")?);
+            read_list(&mut state, fields)?;
+        }
+        read_list(&mut state, fields).map(|()| state)
+    }
+
+    /// Reads what an entry has before its vars.
+    #[inline(always)]
+    pub(super) fn open_entry(
         &mut self,
         format: &Format,
+        place: Place,
+        fields: &mut Fields<'_, '_>,
+        items: &mut Vec<Item>,
+    ) -> Result<(), DecodeError> {
+        open_group(format, fields, items, place)?;
+        self.motions.extend(format.has_motion.then(|| Motion::read(fields)).transpose()?);
+        Ok(())
+    }
+
+    pub(super) fn read_entry(
+        &mut self,
+        format: &Format,
+        place: Place,
         fields: &mut Fields<'_, '_>,
         items: &mut Vec<Item>,
     ) -> Result<(), FrameError> {
-        read_places(format, fields, "state of", Place::GLOBALS, |fields, place| {
-            let user_id =
-                (format.external && place.is_player(format.layout)).then(|| fields.user_id(format)).transpose()?;
-            items.push(Item::Group { place, user_id, complete: false });
-            if format.has_motion {
-                self.motions.push(Motion::read(fields)?);
-            }
-            let mut next = 0;
-            for _ in 0..fields.count(0)? {
-                let start = fields.reader.position();
-                let id = next + fields.golomb(GAP_ORDER)?;
-                fields.note("var", start, id.into());
-                let var = format.var(id, start, place, |var| var.rides_datagrams)?;
-                items.push(Item::Entry { id: id as u16, value: fields.nil_or_value(id, var)? });
-                next = id + 1;
-            }
-            Ok(())
-        })
+        self.open_entry(format, place, fields, items)?;
+        let mut next = 0;
+        for _ in 0..fields.count(0)? {
+            let start = fields.reader.position();
+            let id = next + fields.golomb(GAP_ORDER)?;
+            fields.note("var", start, id.into());
+            let var = format.var(id, start, place, |var| var.rides_datagrams)?;
+            items.push(Item::Entry { id: id as u16, value: fields.nil_or_value(id, var)? });
+            next = id + 1;
+        }
+        Ok(())
     }
 }
 
@@ -295,7 +356,7 @@ impl Ack<Vec<InputFrame<Span>>> {
     }
 }
 
-fn open<'a, 'n>(
+pub(super) fn open<'a, 'n>(
     format: &Format,
     datagram: &'a [u8],
     notes: Option<&'n mut Vec<Note>>,

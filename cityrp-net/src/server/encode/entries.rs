@@ -3,12 +3,16 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use cityrp_wire::frame::compact::{Codebook, Grounds, GroupWriter, Shapes};
 use cityrp_wire::frame::datagram::{self, Entry, Header, Motion};
 use cityrp_wire::frame::{Format, Out, Place};
 use cityrp_wire::{BitStr, Bytes};
 
+use super::compact::EntrySteps;
+use super::pen::Entries;
 use crate::Tick;
-use crate::server::state::{State, is_for_owner};
+use crate::server::peer::Footing;
+use crate::server::state::State;
 
 const NONE: u32 = u32::MAX;
 
@@ -43,6 +47,24 @@ struct Cached {
     recipients: u64,
     /// The one for the same place that was made before it.
     earlier: u32,
+    /// The last of its coded forms.
+    last_coded: u32,
+}
+
+/// One form of a cached entry, under `compact`.
+#[derive(Debug)]
+struct Coded {
+    footing: Footing,
+    has_book: bool,
+    entry: Entry,
+    earlier: u32,
+}
+
+/// What one client's entries are coded by. The book is the empty one unless the client has acknowledged the latest.
+#[derive(Clone, Copy)]
+pub(in crate::server) struct Coder<'a> {
+    pub(in crate::server) shapes: &'a Shapes,
+    pub(in crate::server) book: &'a Codebook,
 }
 
 #[derive(Debug, Default)]
@@ -53,6 +75,9 @@ pub(in crate::server) struct DatagramEntries {
     latest: Vec<u32>,
     /// Slots, each with the bits of its value.
     values: Vec<(u16, u32)>,
+    coded: Vec<Coded>,
+    steps: EntrySteps,
+    writer: GroupWriter,
     out: Out,
 }
 
@@ -84,10 +109,8 @@ impl DatagramEntries {
     fn encode(&mut self, state: &State, wanted: Wanted, most_bytes: usize) -> Option<Made> {
         let (world, Wanted { place, base, is_owner, .. }) = (state.world(), wanted);
         let row = world.store().row(place)?;
-        let is_carried =
-            |&slot: &u16| world.var(slot).rides_datagrams() && (is_owner || !is_for_owner(world.var(slot)));
         let values: Vec<(u16, Option<BitStr<'_>>)> =
-            state.history().changed_since(place, base).filter(is_carried).map(|slot| (slot, row.get(slot))).collect();
+            state.history().carried_since(world, (place, is_owner), base).map(|slot| (slot, row.get(slot))).collect();
         let (number, first_value) = (self.cache.len() as u32, self.values.len());
         self.values.extend(values.iter().map(|&(slot, value)| (slot, value.map_or(0, BitStr::len) as u32)));
         let value_bits: usize = self.values[first_value..].iter().map(|&(_, bits)| bits as usize).sum();
@@ -102,20 +125,83 @@ impl DatagramEntries {
         });
         self.latest.resize(self.latest.len().max(place.0 as usize + 1), NONE);
         let earlier = core::mem::replace(&mut self.latest[place.0 as usize], number);
-        self.cache.push(Cached { wanted, made, values: first_value..self.values.len(), recipients: 0, earlier });
+        self.cache.push(Cached {
+            wanted,
+            made,
+            values: first_value..self.values.len(),
+            recipients: 0,
+            earlier,
+            last_coded: NONE,
+        });
         made
     }
 
-    /// What a datagram takes besides its entries.
-    pub(in crate::server) fn frame_bits(&mut self, format: &Format, header: Header, applied: Option<u64>) -> usize {
-        let applied = applied.map(|input| (input, &[][..]));
-        datagram::State { header, applied, entries: &[] }.write(format, &self.bits, &mut self.out);
-        self.out.bit_len()
+    /// The same entry for a client with `compact`, which has this footing on its place if it has any.
+    #[inline(always)]
+    pub(in crate::server) fn coded(
+        &mut self,
+        state: &State,
+        made: Made,
+        footing: Option<Footing>,
+        coder: Coder<'_>,
+    ) -> Made {
+        let Some(footing) = footing else { return Made { entry: made.entry.uncoded(), ..made } };
+        let (mut number, has_book) = (self.cache[made.number as usize].last_coded, coder.book.version() != 0);
+        while let Some(coded) = self.coded.get(number as usize) {
+            if (coded.footing, coded.has_book) == (footing, has_book) {
+                return Made { entry: coded.entry, ..made };
+            }
+            number = coded.earlier;
+        }
+        let entry = self.code(state, made, footing, coder).unwrap_or(made.entry.uncoded());
+        let earlier = core::mem::replace(&mut self.cache[made.number as usize].last_coded, self.coded.len() as u32);
+        self.coded.push(Coded { footing, has_book, entry, earlier });
+        Made { entry, ..made }
     }
 
-    pub(in crate::server) fn write(&mut self, format: &Format, datagram: datagram::State<'_>) -> Bytes {
-        datagram.write(format, &self.bits, &mut self.out);
-        self.out.to_bytes()
+    /// `None` if it has a clear, or nothing at all.
+    #[inline(never)]
+    fn code(
+        &mut self,
+        state: &State,
+        made: Made,
+        footing: Footing,
+        Coder { shapes, book }: Coder<'_>,
+    ) -> Option<Entry> {
+        let (world, Cached { wanted, values, .. }) = (state.world(), &self.cache[made.number as usize]);
+        let row = world.store().row(wanted.place).filter(|_| !values.is_empty())?;
+        let sets = self.values[values.clone()].iter().map(|&(slot, _)| Some((slot, row.get(slot)?)));
+        let sets = sets.collect::<Option<Entries<'_>>>()?;
+        let changes = self.steps.follow((state, shapes), (wanted.place, footing), &sets);
+        let subject = (made.entry, row.creation(wanted.place), motion(state, *wanted));
+        Some(self.bits.code((world.schema().format(), shapes, book), subject, changes, &mut self.writer))
+    }
+
+    /// What a datagram takes besides its entries. It has `grounds` if it may be packed.
+    pub(in crate::server) fn frame_bits(
+        &mut self,
+        format: &Format,
+        (header, grounds): (Header, Option<Grounds<'_>>),
+        applied: Option<u64>,
+    ) -> usize {
+        let applied = applied.map(|input| (input, &[][..]));
+        datagram::State { header, applied, entries: &[] }.write(format, &self.bits, &mut self.out);
+        self.out.bit_len() + grounds.map_or(0, |grounds| grounds.bits(header, &mut self.out))
+    }
+
+    /// The datagram, and the bytes that packing has saved.
+    pub(in crate::server) fn write(
+        &mut self,
+        format: &Format,
+        datagram: datagram::State<'_>,
+        grounds: Option<Grounds<'_>>,
+    ) -> (Bytes, u64) {
+        let mut saved_bits = 0;
+        match grounds {
+            Some(grounds) => saved_bits = datagram.write_shorter(format, (&self.bits, grounds), &mut self.out),
+            None => datagram.write(format, &self.bits, &mut self.out),
+        }
+        (self.out.to_bytes(), saved_bits as u64 / 8)
     }
 
     /// Notes that an entry has gone to one more client, and gives its slots.
@@ -133,6 +219,7 @@ impl DatagramEntries {
             self.values[values].iter().for_each(|&(slot, bits)| count(slot, u64::from(bits) * recipients));
         }
         self.values.clear();
+        self.coded.clear();
         self.bits.clear();
     }
 }

@@ -10,19 +10,20 @@ mod picks;
 
 use alloc::vec::Vec;
 
+use cityrp_wire::frame::compact::{Codebook, Shapes};
 use cityrp_wire::frame::{self, Creation, GroupMode, MOST_STAMP_BYTES, Message, ResyncWriter, Stamp};
 use cityrp_wire::{BitStr, limits};
 
 use self::batches::Batches;
 use self::compact::Packer;
-pub(super) use self::entries::{DatagramEntries, Made, Wanted};
+pub(super) use self::entries::{Coder, DatagramEntries, Made, Wanted};
 pub(super) use self::manifests::Manifests;
 use self::patches::PatchMessages;
 pub(super) use self::pen::Entities;
 use self::pen::{Entries, Groups, Pen};
 use super::interest::{Interest, Viewer};
 use super::peer::{Form, Packing};
-use super::plan::{DueEvent, Edit, Holdings, Patched, Public, Sorted};
+use super::plan::{DueEvent, Edit, Holdings, Moves, Patched, Public, Sorted};
 use super::state::{ChangeSet, Patches, State};
 use crate::World;
 use crate::places::Word;
@@ -246,17 +247,31 @@ impl Encoding<'_> {
 impl<'a> Encoding<'a> {
     /// Follows a tick's changes. A round between flushes must not, and sends Batches.
     #[inline(never)]
-    pub(super) fn start_packing(&mut self, (state, interest): (&State, &Interest), learns: bool) {
+    pub(super) fn start_packing(&mut self, tick: (&State, &Interest), moves: &Moves, learns: bool) {
         let (packers, form) = (&mut self.encoder.packers, self.sorted.form());
         let at = packers.iter().position(|(known, _)| *known == form).unwrap_or(packers.len());
         packers.extend((at == packers.len()).then(|| (form, Packer::new(self.world.schema().format()))));
-        packers[at].1.start_flush((self.sorted, state.changes(), interest), state.tick().number(), learns);
+        packers[at].1.start_flush((self.sorted, moves), tick, learns);
         self.packer = Some(at);
     }
 
     #[inline(always)]
     pub(super) fn is_packing(&self) -> bool {
         self.packer.is_some()
+    }
+
+    /// The scalars of each var, and the latest codebook.
+    #[inline(always)]
+    pub(super) fn codes(&self) -> Option<(&Shapes, &Codebook)> {
+        Some(self.encoder.packers[self.packer?].1.codes())
+    }
+
+    /// For a client that is due datagrams.
+    pub(super) fn offer_book(&mut self, packing: &mut Packing, emit: impl FnMut(Message)) {
+        let Encoder { pen, packers, .. } = &mut *self.encoder;
+        if let Some(at) = self.packer {
+            packers[at].1.offer_book(pen, packing, emit);
+        }
     }
 
     /// Every client that is sent changes needs this, even if it is spared them all.

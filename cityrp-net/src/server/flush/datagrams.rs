@@ -3,14 +3,15 @@
 use alloc::vec::Vec;
 
 use cityrp_wire::frame::Place;
+use cityrp_wire::frame::compact::{Codebook, Grounds};
 use cityrp_wire::frame::datagram;
 
 use super::packing::{Candidate, pack};
 use super::round::{Freight, Round};
 use crate::Tick;
 use crate::places::Word;
-use crate::server::encode::{Made, Wanted};
-use crate::server::peer::{Lane, Peer, Room};
+use crate::server::encode::{Coder, Encoding, Made, Wanted};
+use crate::server::peer::{Lane, Ledger, Peer, Room};
 use crate::server::state::is_for_owner;
 
 /// Weights differ by no more than its square, so that every change arrives in bounded time.
@@ -102,6 +103,15 @@ impl Round<'_> {
         let wanted = Wanted { place, base, is_owner, is_fresh };
         let most_bytes = self.config.datagram_bytes.max(room.datagram_bytes);
         let made = self.freight.entries.get(self.access.state(), wanted, most_bytes);
+        let made = match made.zip(packing(&self.encoding, peer)) {
+            Some((made, (coder, ledger))) => {
+                // Where it has been spared a reliable value, it may lack what the history has.
+                let is_exact = peer.view().lagging(Word::of(place).at, true) & Word::of(place).bits == 0;
+                let footing = ledger.footing(place, base).filter(|_| is_exact);
+                Some(self.freight.entries.coded(self.access.state(), made, footing, coder))
+            }
+            None => made,
+        };
         let made = made.filter(|made| made.entry.bits_beside(None) <= most_entry_bits(room));
         if made.is_none() {
             peer.send_reliably(Word::of(place));
@@ -112,12 +122,18 @@ impl Round<'_> {
     fn pack(&mut self, peer: &Peer, (tick, applied): (Tick, Option<u64>), room: Room) -> bool {
         let Freight { entries, candidates, own, loads, .. } = &mut *self.freight;
         let (Some(lane), format) = (peer.lane(), self.access.state().world().schema().format()) else { return true };
+        let grounds = grounds(&self.encoding, peer);
         let mut own_bits = own.iter().map(|made| made.entry.bits_beside(None)).sum();
         if !own.is_empty() {
-            let header = lane.header(tick, 0);
+            let header = (lane.header(tick, 0), grounds);
             own_bits += entries.frame_bits(format, header, applied) - entries.frame_bits(format, header, None);
         }
-        pack((candidates, own_bits), room, |ahead| entries.frame_bits(format, lane.header(tick, ahead), None), loads)
+        pack(
+            (candidates, own_bits),
+            room,
+            |ahead| entries.frame_bits(format, (lane.header(tick, ahead), grounds), None),
+            loads,
+        )
     }
 
     /// Each entity's urgency adds up for as long as it waits.
@@ -147,7 +163,8 @@ impl Round<'_> {
         list.extend(others().map(|made| made.entry));
         let applied = applied.filter(|_| !own.is_empty()).map(|input| (input, &own_list[..]));
         let datagram = datagram::State { header: lane.header(tick, 0), applied, entries: list };
-        let datagram = entries.write(world.schema().format(), datagram);
+        let (datagram, saved_bytes) = entries.write(world.schema().format(), datagram, grounds(&self.encoding, peer));
+        peer.view_mut().record_saving(saved_bytes);
 
         let (sent, owned) =
             (|| own.iter().copied().chain(others()), self.access.interest().viewer(peer.player()).owned());
@@ -161,6 +178,18 @@ impl Round<'_> {
         }
         peer.real_time_mut().send(tick, datagram, sent().map(|made| (made.entry.place(), made.is_moving)));
     }
+}
+
+/// What a client's entries are coded by, if they can be.
+#[inline(always)]
+fn packing<'e, 'p>(encoding: &'e Encoding<'_>, peer: &'p Peer) -> Option<(Coder<'e>, &'p Ledger)> {
+    let ((shapes, book), lane) = (encoding.codes()?, peer.lane()?);
+    let book = if lane.book_version() == Some(book.version()) { book } else { Codebook::empty() };
+    Some((Coder { shapes, book }, lane.ledger().filter(|_| peer.handshake().can_build_on_past())?))
+}
+
+fn grounds<'e>(encoding: &'e Encoding<'_>, peer: &Peer) -> Option<Grounds<'e>> {
+    packing(encoding, peer).map(|(coder, ledger)| Grounds { basis: ledger.basis(), book: coder.book })
 }
 
 fn most_entry_bits(room: Room) -> usize {

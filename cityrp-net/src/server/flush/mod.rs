@@ -128,7 +128,7 @@ impl Sender {
             if form.has(Features::COMPACT) {
                 // Or the codebook would tell whether a hidden player is there.
                 let learns = peers.in_turn(form).any(|peer| interest.is_public(peer.player().place()));
-                round.encoding.start_packing((state, interest), learns);
+                round.encoding.start_packing((state, interest), &round.freight.moves, learns);
             }
             let is_still = round.freight.moves.is_empty() && state.history().teleported().is_empty();
             let is_quiet =

@@ -31,6 +31,9 @@ impl Round<'_> {
         } else if !entities.is_empty() {
             self.encoding.entities(entities, is_continued, |message| peer.send(message));
         }
+        if peer.lane().is_some_and(|lane| lane.due().next().is_some()) {
+            self.encoding.offer_book(packing, |message| peer.send(message));
+        }
     }
 
     /// Sends the edits that were decided for this client, unless a Batch would be no longer. Returns whether it did.

@@ -24,7 +24,7 @@ pub(super) use self::client::Peer;
 pub(super) use self::form::{Form, Forms};
 pub(super) use self::handshake::{Edition, Heard};
 pub use self::inputs::Input;
-pub(super) use self::lane::{Lane, Room};
+pub(super) use self::lane::{Footing, Lane, Ledger, Room};
 pub(super) use self::packing::{Packing, Warmth};
 pub use self::real_time::RealTimeInfo;
 pub(super) use self::table::Peers;

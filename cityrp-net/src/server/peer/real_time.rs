@@ -112,7 +112,12 @@ impl RealTime {
     }
 
     /// Starts a lane for the manifest that has just been queued. Returns the message that must come next.
-    pub(super) fn open_lane(&mut self, header: &Header, outbox: &Outbox, config: &ServerConfig) -> Live {
+    pub(super) fn open_lane(
+        &mut self,
+        (header, is_compact): (&Header, bool),
+        outbox: &Outbox,
+        config: &ServerConfig,
+    ) -> Live {
         let tag = self.first_tag.get_or_insert_with(|| first_tag(header)).wrapping_add(header.number);
         let datagram_bytes =
             self.datagram_bytes.map_or(config.datagram_bytes, |bytes| bytes.min(config.datagram_bytes));
@@ -123,6 +128,7 @@ impl RealTime {
             datagram_bytes,
             reliable: (outbox.total_messages() + 1, outbox.total_bytes()),
             now: header.clock,
+            is_compact,
         }));
         Live::Lane { tag, datagram_bytes: datagram_bytes as u16 }
     }
@@ -153,9 +159,14 @@ impl RealTime {
         self.inputs.has_news() || !self.teleports.is_empty()
     }
 
-    pub(super) fn make_room(&mut self, now: Duration, outbox: &Outbox, config: &ServerConfig) -> Option<Room> {
+    pub(super) fn make_room(
+        &mut self,
+        now: Duration,
+        (outbox, book_version): (&Outbox, u32),
+        config: &ServerConfig,
+    ) -> Option<Room> {
         let budget = self.budget(config);
-        Some(self.lane.as_mut()?.make_room(now, budget, (outbox.total_messages(), outbox.total_bytes())))
+        Some(self.lane.as_mut()?.make_room(now, budget, (outbox.total_messages(), outbox.total_bytes()), book_version))
     }
 
     /// Queues a datagram that has these entities, each with whether it was moving.

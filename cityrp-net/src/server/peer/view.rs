@@ -422,6 +422,14 @@ impl View {
         self.packing = Some(packing);
     }
 
+    pub(in crate::server) fn book_version(&self) -> u32 {
+        self.packing.as_ref().map_or(0, |packing| packing.book_version())
+    }
+
+    pub(in crate::server) fn record_saving(&mut self, bytes: u64) {
+        self.packing.iter_mut().for_each(|packing| packing.record_saving(bytes));
+    }
+
     pub(in crate::server) fn restart_packing(&mut self) {
         self.packing.iter_mut().for_each(|packing| packing.start_over());
     }

@@ -60,6 +60,13 @@ impl Moves {
         self.owned.sort_by_key(|&(owner, _)| owner);
     }
 
+    /// The places that have one for whoever is in range.
+    pub(in crate::server) fn public(&self) -> impl Iterator<Item = Word> + Clone {
+        self.public
+            .iter()
+            .map(|&(at, [for_all, by_sight, by_hearing])| Word { at, bits: for_all | by_sight | by_hearing })
+    }
+
     pub(in crate::server) fn is_empty(&self) -> bool {
         self.public.is_empty() && self.omittable.is_empty() && self.owned.is_empty()
     }

@@ -7,9 +7,9 @@ use alloc::vec::Vec;
 use core::time::Duration;
 
 use cityrp_wire::frame::Place;
-use cityrp_wire::{BitStr, Bits};
+use cityrp_wire::{BitStr, BitWriter, Bits};
 
-use super::journal::Changed;
+use super::journal::{Changed, Earlier, Journal};
 use crate::place_map::PlaceMap;
 use crate::places::PlaceSet;
 use crate::{Audience, Schema, Scope, Tick, Var, World};
@@ -38,6 +38,17 @@ impl Kept {
         }
     }
 
+    fn of_earlier(earlier: Earlier<'_>) -> Self {
+        match earlier {
+            Earlier::Unset => Self::Unset,
+            Earlier::Value(value) if value.remaining() <= MOST_KEPT_BITS => {
+                let mut copy = BitWriter::growing();
+                copy.write_rest_of(value).map_or(Self::TooLong, |()| Self::Value(copy.as_bit_str().into()))
+            }
+            _ => Self::TooLong,
+        }
+    }
+
     /// `None` if it was too long to keep.
     fn value(&self) -> Option<Option<BitStr<'_>>> {
         match self {
@@ -53,10 +64,18 @@ impl Kept {
 struct Trail {
     slot: u16,
     starts_at_spawn: bool,
+    /// What it held before its first change.
+    first: Kept,
     values: VecDeque<(u64, Kept)>,
 }
 
 impl Trail {
+    /// The last change up to a flush, which is seldom far back.
+    #[inline(always)]
+    fn standing_at(&self, flush: u64) -> Option<&(u64, Kept)> {
+        self.values.iter().rev().find(|&&(changed, _)| changed <= flush)
+    }
+
     /// Keeps the value that stood at the flush `oldest`, and the later ones.
     fn forget_before(&mut self, oldest: u64) {
         while self.values.len() > MOST_VALUES || self.values.get(1).is_some_and(|&(flush, _)| flush <= oldest) {
@@ -91,6 +110,8 @@ pub(in crate::server) struct History {
     pasts: PlaceMap<Past>,
     /// The flushes of the last second, and one before.
     ticks: VecDeque<Tick>,
+    /// The one before the first that it recorded.
+    first_flush: u64,
     /// Since the last flush.
     teleported: PlaceSet,
     next_swept: u32,
@@ -137,27 +158,28 @@ impl History {
     }
 
     #[inline(always)]
-    pub(super) fn commit(&mut self, tick: Tick, world: &World, (cells, spawned): (&[Changed], &PlaceSet)) {
+    pub(super) fn commit(&mut self, tick: Tick, world: &World, changes: (&[Changed], &PlaceSet, &Journal)) {
         if self.is_needed {
-            self.record(tick, world, cells, spawned);
+            self.record(tick, world, changes);
         }
     }
 
     #[inline(never)]
-    fn record(&mut self, tick: Tick, world: &World, cells: &[Changed], spawned: &PlaceSet) {
+    fn record(&mut self, tick: Tick, world: &World, (cells, spawned, journal): (&[Changed], &PlaceSet, &Journal)) {
         let last_tick = self.ticks.back().copied();
+        if last_tick.is_none() {
+            self.first_flush = tick.number().saturating_sub(1);
+        }
         self.ticks.push_back(tick);
         while self.ticks.len() > MOST_VALUES || self.ticks.get(1).is_some_and(|it| tick.time() - it.time() >= MEMORY) {
             self.ticks.pop_front();
         }
         let oldest = self.ticks[0].number();
-        for &Changed { place, slot, .. } in cells.iter().filter(|cell| is_kept(world.var(cell.slot))) {
+        for cell @ &Changed { place, slot, .. } in cells.iter().filter(|cell| is_kept(world.var(cell.slot))) {
             let (past, var) = (self.pasts.get_or_insert_with(place, Past::default), world.var(slot));
             let at = past.trails.binary_search_by_key(&slot, |trail| trail.slot).unwrap_or_else(|at| {
-                past.trails.insert(
-                    at,
-                    Trail { slot, starts_at_spawn: spawned.contains(place), values: VecDeque::with_capacity(1) },
-                );
+                let (starts_at_spawn, first) = (spawned.contains(place), Kept::of_earlier(journal.earlier(cell)));
+                past.trails.insert(at, Trail { slot, starts_at_spawn, first, values: VecDeque::with_capacity(1) });
                 at
             });
             past.trails[at].values.push_back((tick.number(), Kept::of(world.store().value(place, slot))));
@@ -207,28 +229,72 @@ impl History {
         self.pasts.get(place).map_or_else(Run::default, |past| past.runs[usize::from(is_owner)])
     }
 
-    /// The slots on a place that a later flush than `flush` has changed, in order. This knows of any flush, however old.
+    /// What a place's entry has for a client that holds it as of `flush`, by slot. This knows of any flush, however old.
     #[inline]
-    pub(in crate::server) fn changed_since(&self, place: Place, flush: u64) -> impl Iterator<Item = u16> {
+    pub(in crate::server) fn carried_since(
+        &self,
+        world: &World,
+        (place, is_owner): (Place, bool),
+        flush: u64,
+    ) -> impl Iterator<Item = u16> {
+        let has_changed = move |trail: &&Trail| trail.values.back().is_some_and(|last| last.0 > flush);
+        self.carried_trails(world, place, is_owner).filter(has_changed).map(|trail| trail.slot)
+    }
+
+    #[inline(always)]
+    fn carried_trails(&self, world: &World, place: Place, is_owner: bool) -> impl Iterator<Item = &Trail> {
         let trails = self.pasts.get(place).into_iter().flat_map(|past| &past.trails);
-        trails.filter(move |trail| trail.values.back().is_some_and(|last| last.0 > flush)).map(|trail| trail.slot)
+        trails.filter(move |trail| {
+            let var = world.var(trail.slot);
+            var.rides_datagrams() && (is_owner || !is_for_owner(var))
+        })
+    }
+}
+
+/// For differences in datagrams. No answer depends on what the sweep has reached: its pace follows from how many entities
+/// there are, which may be a secret.
+impl History {
+    fn oldest(&self) -> u64 {
+        self.ticks.front().map_or(0, |tick| tick.number())
     }
 
-    /// The flushes of the last second, and one before.
-    #[allow(dead_code)]
-    pub(in crate::server) fn ticks(&self) -> &VecDeque<Tick> {
-        &self.ticks
+    #[inline]
+    pub(in crate::server) fn remembers(&self, flush: u64) -> bool {
+        flush >= self.oldest()
     }
 
-    /// What a cell held after a flush, set or not. `None` if that is before its first change, too long ago, or too long.
-    #[allow(dead_code)]
-    pub(in crate::server) fn value_at(&self, place: Place, slot: u16, flush: u64) -> Option<Option<BitStr<'_>>> {
-        let trails = &self.pasts.get(place)?.trails;
-        let values = &trails[trails.binary_search_by_key(&slot, |trail| trail.slot).ok()?].values;
-        // The sweep's pace depends on how many entities there are, which may be a secret.
-        let is_recent = self.ticks.front().is_some_and(|oldest| flush >= oldest.number());
-        let at = values.partition_point(|&(changed, _)| changed <= flush).checked_sub(1).filter(|_| is_recent)?;
-        values[at].1.value()
+    /// The latest flush before this one that is at least so old, or else the oldest that is remembered.
+    pub(in crate::server) fn flush_before(&self, age: Duration) -> u64 {
+        let Some(now) = self.ticks.back() else { return 0 };
+        let is_old_enough = |tick: &&Tick| now.time() - tick.time() >= age;
+        self.ticks
+            .iter()
+            .rev()
+            .skip(1)
+            .find(is_old_enough)
+            .map_or(self.oldest().min(now.number() - 1), |tick| tick.number())
+    }
+
+    /// The last flush up to this one, of those that are remembered, in which a place changed for others than its owner.
+    pub(in crate::server) fn last_public_move(&self, world: &World, place: Place, flush: u64) -> Option<u64> {
+        let last_change = |trail: &Trail| trail.standing_at(flush).map(|&(changed, _)| changed);
+        self.carried_trails(world, place, false).filter_map(last_change).max().filter(|&last| self.remembers(last))
+    }
+
+    /// Gives what a cell that has changed held after a flush, set or not, or `None` if that is forgotten or was too long.
+    #[inline(always)]
+    pub(in crate::server) fn trail<'h>(
+        &'h self,
+        place: Place,
+        slot: u16,
+    ) -> Option<impl Fn(u64) -> Option<Option<BitStr<'h>>>> {
+        let (trails, oldest) = (&self.pasts.get(place)?.trails, self.oldest());
+        let trail = &trails[trails.binary_search_by_key(&slot, |trail| trail.slot).ok()?];
+        Some(move |flush: u64| match trail.standing_at(flush.max(oldest)) {
+            Some((changed, kept)) if *changed <= flush => kept.value(),
+            None if flush >= self.first_flush => trail.first.value(),
+            _ => None,
+        })
     }
 }
 

@@ -382,7 +382,7 @@ impl State {
     /// Adds the changes of a flush to the history.
     #[inline(always)]
     pub(super) fn commit_history(&mut self) {
-        self.history.commit(self.tick(), &self.world, (&self.changed, self.roster.spawned()));
+        self.history.commit(self.tick(), &self.world, (&self.changed, self.roster.spawned(), &self.journal));
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use super::group::{FIRST_LISTED, Member, SAME_VARS, read_members, write_members}
 use super::packed::{CODEBOOK, begin};
 use super::prefix::{MOST_SYMBOLS, PrefixCode, SYMBOL_LIMIT};
 use super::scalars::Shapes;
-use super::sites::{MOST_SITES, Site, Sites};
+use super::sites::{Carrier, MOST_SITES, Site, Sites};
 use super::steps::{Guess, SCALAR_SYMBOLS};
 use crate::frame::batch::{GAP_BITS, GAP_ORDER, room_bits};
 use crate::frame::{Fields, Format, FrameError, Message, Out};
@@ -45,15 +45,15 @@ impl Code {
         if site.var().is_some() {
             guess = fields.checked("guess", 2, Fault::OutOfRange, |at| Guess::ALL.get(at as usize).copied())?;
         }
-        let is_for_sets = site.var().is_none() && site != Site::PLACES;
+        let is_for_sets = site.var().is_none() && !site.is_for_heads();
         let limit = match site {
-            Site::PLACES => SYMBOL_LIMIT,
+            _ if site.is_for_heads() => SYMBOL_LIMIT,
             _ if is_for_sets => MOST_SYMBOLS,
             _ => SCALAR_SYMBOLS,
         };
         let bad_codebook = fields.reader.error(Fault::BadCodebook);
         let prefix = PrefixCode::read_description(limit, fields)?;
-        if site == Site::of_sets(false) && prefix.word(SAME_VARS.into()).1 != 0 {
+        if is_for_sets && !site.has_same_vars() && prefix.word(SAME_VARS.into()).1 != 0 {
             return Err(bad_codebook.into());
         }
         for _ in (usize::from(FIRST_LISTED)..=prefix.last()).filter(|_| is_for_sets) {
@@ -158,7 +158,7 @@ impl Codebook {
             fields.note("code for", start, site.number().into());
             let exists = match site.var().map(u16::try_from) {
                 Some(id) => id.ok().and_then(|id| shapes.get(id)).is_some_and(|it| site.scalar() < it.scalars.len()),
-                None => site <= Site::of_sets(false),
+                None => site <= Site::of_sets(Carrier::Datagrams, false),
             };
             count += usize::from(self.get(site).is_none());
             if !exists || count > MOST_SITES {

@@ -2,10 +2,10 @@
 
 use alloc::vec::Vec;
 
-use super::book::Codebook;
+use super::book::{Code, Codebook};
 use super::prefix::ESCAPE;
 use super::scalars::Shapes;
-use super::sites::Site;
+use super::sites::{Carrier, Site};
 use super::steps::{Steps, take_steps};
 use crate::frame::batch::GAP_ORDER;
 use crate::frame::fields::of_var;
@@ -26,6 +26,14 @@ pub enum Mode {
     Cold,
     /// Nothing: it is written as in a Batch.
     Plain,
+}
+
+impl Mode {
+    /// Warm or cold.
+    #[inline(always)]
+    pub fn of_coded(is_warm: bool) -> Self {
+        if is_warm { Self::Warm } else { Self::Cold }
+    }
 }
 
 /// A var of a set.
@@ -106,6 +114,34 @@ pub(super) fn read_members(
     Ok(())
 }
 
+/// `track` is the place's, in a warm group of a Packed. `members` is room for a set that is not in the codebook.
+#[inline(always)]
+pub(super) fn read_set<'m>(
+    (format, shapes): (&Format, &Shapes),
+    (code, track): (Option<&'m Code>, Option<&[Steps]>),
+    members: &'m mut Vec<Member>,
+    fields: &mut Fields<'_, '_>,
+) -> Result<&'m [Member], FrameError> {
+    let mut symbol = ESCAPE;
+    if let Some(code) = code {
+        let start = fields.reader.position();
+        symbol = code.prefix.read(&mut fields.reader)?;
+        fields.note("set", start, symbol.into());
+        if let Some(listed) = symbol.checked_sub(FIRST_LISTED) {
+            return Ok(&code.sets[usize::from(listed)]);
+        }
+    }
+    members.clear();
+    match track {
+        Some(track) if symbol == SAME_VARS || fields.flag("same vars")? => {
+            let vars = track.chunk_by(|a, b| a.id() == b.id());
+            members.extend(vars.map(|steps| Member { id: steps[0].id(), is_difference: true }));
+        }
+        _ => read_members((format, shapes), usize::MAX, fields, members)?,
+    }
+    Ok(members)
+}
+
 /// Writes coded groups.
 #[derive(Debug, Default)]
 pub struct GroupWriter {
@@ -126,24 +162,25 @@ impl GroupWriter {
             if format.external && place.is_player(format.layout) {
                 out.user_id(format, user_id);
             }
-            self.write((shapes, book), (changes, is_warm), out);
+            self.write((shapes, book, Carrier::Messages), (changes, is_warm), out);
         })
     }
 
     /// Writes a group's vars and their values.
     #[inline(always)]
-    pub fn write(
+    pub(super) fn write(
         &mut self,
-        (shapes, book): (&Shapes, &Codebook),
+        (shapes, book, carrier): (&Shapes, &Codebook, Carrier),
         (changes, is_warm): (Changes<'_>, bool),
         out: &mut Out,
     ) {
-        let repeats = changes.list(&mut self.members) && is_warm;
-        let is_told = book.get(Site::of_sets(is_warm)).is_some_and(|code| {
+        let site = Site::of_sets(carrier, is_warm);
+        let repeats = changes.list(&mut self.members) && site.has_same_vars();
+        let is_told = book.get(site).is_some_and(|code| {
             let listed = || code.sets.binary_search(&self.members).map_or(ESCAPE, |at| FIRST_LISTED + at as u16);
             code.prefix.write_or_escape(if repeats { SAME_VARS } else { listed() }, out)
         });
-        if !is_told && is_warm {
+        if !is_told && site.has_same_vars() {
             out.flag(repeats);
         }
         if !is_told && !repeats {

@@ -9,7 +9,7 @@ use super::group::{Changes, FIRST_LISTED, Member, Mode, SAME_VARS, member_bits};
 use super::packed::{head_field, head_symbol};
 use super::prefix::{ESCAPE, MOST_SYMBOLS, PrefixCode, SYMBOL_LIMIT, best_lengths};
 use super::scalars::Shapes;
-use super::sites::{Site, Sites};
+use super::sites::{Carrier, Site, Sites};
 use super::steps::{Guess, SCALAR_SYMBOLS, bits_after, symbol_of};
 use crate::frame::Out;
 use crate::unsigned_bits;
@@ -146,32 +146,41 @@ impl<K: Ord + Clone> Tally<K> {
     }
 }
 
-/// Counts what is sent, and revises a codebook by it.
+/// The heads and the sets of one carrier.
 #[derive(Debug, Default)]
-pub struct Learner {
+struct Lists {
     /// By symbol.
     heads: Tally<usize>,
     /// Cold and warm. The empty set stands for the same vars as before.
     sets: [Tally<Vec<Member>>; 2],
+}
+
+/// Counts what is sent, and revises a codebook by it.
+#[derive(Debug, Default)]
+pub struct Learner {
+    /// By carrier.
+    lists: [Lists; 2],
     misses: Sites<Box<Misses>>,
     members: Vec<Member>,
 }
 
 impl Learner {
     /// Counts a gap from 1 with the mode of its group, or with `None` the end of a list.
-    pub fn count_head(&mut self, head: Option<(u32, Mode)>) {
-        self.heads.add(&head_symbol(head).min(SYMBOL_LIMIT), || head_field(head, None).1);
+    pub fn count_head(&mut self, carrier: Carrier, head: Option<(u32, Mode)>) {
+        self.lists[carrier as usize].heads.add(&head_symbol(head).min(SYMBOL_LIMIT), || head_field(head, None).1);
     }
 
     /// Counts a coded group.
-    pub fn count_group(&mut self, shapes: &Shapes, changes: Changes<'_>, is_warm: bool) {
-        if changes.list(&mut self.members) && is_warm {
+    pub fn count_group(&mut self, (shapes, carrier): (&Shapes, Carrier), changes: Changes<'_>, is_warm: bool) {
+        let has_flag = Site::of_sets(carrier, is_warm).has_same_vars();
+        if changes.list(&mut self.members) && has_flag {
             self.members.clear();
         }
         let members = &self.members;
         let literal_bits = || if members.is_empty() { 0 } else { member_bits(members, shapes) };
         if members.len() <= MOST_MEMBERS {
-            self.sets[usize::from(is_warm)].add(members, || u32::from(is_warm) + literal_bits());
+            self.lists[carrier as usize].sets[usize::from(is_warm)]
+                .add(members, || u32::from(has_flag) + literal_bits());
         }
         for (scalar, steps) in changes.track.chunk_by(|a, b| a.id() == b.id()).flat_map(|it| it.iter().enumerate()) {
             let outlook = steps.outlook(is_warm);
@@ -187,13 +196,17 @@ impl Learner {
 
     /// Gives the book each code that would have saved more than its own size.
     pub fn revise(&mut self, shapes: &Shapes, book: &mut Codebook) {
-        let mut offers = Vec::from_iter(self.offer_heads(book.get(Site::PLACES)).map(|offer| (Site::PLACES, offer)));
-        for is_warm in [true, false] {
-            let site = Site::of_sets(is_warm);
-            offers.extend(self.offer_sets(is_warm, book.get(site)).map(|offer| (site, offer)));
+        let mut offers = Vec::new();
+        for (carrier, lists) in [Carrier::Messages, Carrier::Datagrams].into_iter().zip(&mut self.lists) {
+            let site = Site::of_heads(carrier);
+            offers.extend(lists.offer_heads(book.get(site)).map(|offer| (site, offer)));
+            for is_warm in [true, false] {
+                let site = Site::of_sets(carrier, is_warm);
+                offers.extend(lists.offer_sets(is_warm, book.get(site)).map(|offer| (site, offer)));
+            }
+            lists.heads.age();
+            lists.sets.iter_mut().for_each(Tally::age);
         }
-        self.heads.age();
-        self.sets.iter_mut().for_each(Tally::age);
         for (site, misses) in self.misses.iter_mut() {
             offers.extend(misses.review(site.has_past(), book.get(site)).map(|offer| (site, offer)));
         }
@@ -204,7 +217,9 @@ impl Learner {
             (saved > SITE_BITS + out.bit_len() as u64).then_some((site, code))
         }));
     }
+}
 
+impl Lists {
     fn offer_heads(&self, current: Option<&Code>) -> Option<(Code, u64)> {
         let listed = self.heads.worth_listing(|&symbol, _| (symbol < SYMBOL_LIMIT).then_some(SYMBOL_BITS));
         let own = |symbol: &usize| if listed.binary_search(symbol).is_ok() { *symbol as u16 } else { ESCAPE };

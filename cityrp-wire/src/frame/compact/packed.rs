@@ -3,7 +3,7 @@
 use super::book::Codebook;
 use super::group::Mode;
 use super::prefix::{ESCAPE, PrefixCode};
-use super::sites::Site;
+use super::sites::{Carrier, Site};
 use crate::frame::batch::{Filling, GAP_BITS, GAP_ORDER};
 use crate::frame::out::golomb_field;
 use crate::frame::{Batch, Fields, Format, Fragment, Fragments, Kind, Message, Out, Place};
@@ -54,6 +54,7 @@ pub(super) fn head_field(head: Head, code: Option<&PrefixCode>) -> (u64, u32) {
 #[inline(always)]
 pub(super) fn read_head(
     (format, code): (&Format, Option<&PrefixCode>),
+    carrier: Carrier,
     next: u32,
     fields: &mut Fields<'_, '_>,
 ) -> Result<Option<(Place, Mode)>, DecodeError> {
@@ -72,11 +73,19 @@ pub(super) fn read_head(
         return Ok(None);
     };
     let place = Place(next + gap - 1);
-    fields.note(["warm group on", "cold group on", "sets on"][mode as usize], start, place.0.into());
+    let names = [["warm group on", "cold group on", "sets on"], ["warm state of", "cold state of", "state of"]];
+    fields.note(names[carrier as usize][mode as usize], start, place.0.into());
     if place.0 > 1 << format.layout.entity_bits() {
         return Err(DecodeError::new(Fault::OutOfRange, start));
     }
     Ok(Some((place, mode)))
+}
+
+/// Whether a group is best sent coded, by its lengths. A code for heads is apt to need its escape for a plain one.
+#[inline(always)]
+pub(super) fn is_worth_coding((coded, plain): (u32, u32), book: &Codebook, carrier: Carrier) -> bool {
+    let escape_bits = || book.get(Site::of_heads(carrier)).map_or(0, |code| code.prefix.word(ESCAPE.into()).1);
+    coded <= plain || coded <= plain + escape_bits()
 }
 
 /// A group in the two forms that it may go in.
@@ -94,12 +103,11 @@ impl Group {
         Self { plain, coded: plain, mode: Mode::Plain }
     }
 
-    /// One that is coded unless that is longer. A book's code for places is apt to need its escape for a plain group.
+    /// One that is coded unless that is longer.
     #[inline(always)]
     pub fn either(plain: Fragment, (coded, is_warm): (Fragment, bool), book: &Codebook) -> Self {
-        let escape_bits = || book.get(Site::PLACES).map_or(0, |code| code.prefix.word(ESCAPE.into()).1);
-        match coded.len <= plain.len || coded.len <= plain.len + escape_bits() {
-            true => Self { plain, coded, mode: if is_warm { Mode::Warm } else { Mode::Cold } },
+        match is_worth_coding((coded.len, plain.len), book, Carrier::Messages) {
+            true => Self { plain, coded, mode: Mode::of_coded(is_warm) },
             false => Self::plain(plain),
         }
     }
@@ -141,7 +149,9 @@ impl Packed<'_> {
                 Coding::Plain => (None, None),
                 Coding::Aside => (Some(ASIDE), None),
                 Coding::Coded(book) if book.version() == 0 => (Some(WITHOUT_CODEBOOK), None),
-                Coding::Coded(book) => (Some(WITH_CODEBOOK), book.get(Site::PLACES).map(|code| &code.prefix)),
+                Coding::Coded(book) => {
+                    (Some(WITH_CODEBOOK), book.get(Site::of_heads(Carrier::Messages)).map(|code| &code.prefix))
+                }
             };
             begin(of_type, out);
             let mut message = self.rare.write_rare(format, source, split_bytes, out);

@@ -2,6 +2,7 @@
 
 use alloc::vec::Vec;
 
+use super::spans::Spans;
 use super::steps::{Steps, take_steps};
 use crate::frame::{Format, Out};
 use crate::scalar::{component_field, read_component, sign_extend};
@@ -123,6 +124,16 @@ impl Shape {
         value.position += usize::from(self.is_optional).min(value.remaining());
         value
     }
+
+    /// Puts a value's numbers at the start of `numbers`. Returns whether it has them all.
+    #[inline(always)]
+    pub(super) fn read(&self, value: BitReader<'_>, numbers: &mut [u64]) -> bool {
+        let mut value = self.open(value);
+        self.scalars
+            .iter()
+            .zip(numbers)
+            .all(|(scalar, number)| scalar.read(&mut value).map(|it| *number = it).is_some())
+    }
 }
 
 /// Whether a change to a value of this codec can travel as differences.
@@ -173,5 +184,31 @@ impl Shapes {
             track.push(Steps::after(earlier.get(at), id, scalar.bits).with_step(new.wrapping_sub(old) as i64));
         }
         true
+    }
+
+    /// The same for a datagram's entry, from the var's value at a point. A warm one has those at the two points before.
+    #[inline(always)]
+    pub fn follow_points(
+        &self,
+        id: u16,
+        (base, new): (BitReader<'_>, BitReader<'_>),
+        earlier: Option<(Spans, [Option<BitReader<'_>>; 2])>,
+        track: &mut Vec<Steps>,
+    ) {
+        let Some(shape) = self.get(id) else { return };
+        let [now, first, second, third] = &mut [[0; MOST_SCALARS]; 4];
+        if !(shape.read(new, now) && shape.read(base, first)) {
+            return;
+        }
+        let has_past =
+            matches!(earlier, Some((_, [Some(near), Some(far)])) if shape.read(near, second) && shape.read(far, third));
+        for (at, &Scalar { bits, .. }) in shape.scalars.iter().enumerate() {
+            let steps = match earlier {
+                None => Steps::after(None, id, bits),
+                Some((spans, _)) if has_past => spans.project(id, bits, [first[at], second[at], third[at]]),
+                Some(_) => Steps::with_past(id, bits, (0, 0)),
+            };
+            track.push(steps.with_step(now[at].wrapping_sub(first[at]) as i64));
+        }
     }
 }

@@ -9,8 +9,19 @@ use super::steps::CONTEXTS;
 /// The most codes in a codebook.
 pub(super) const MOST_SITES: usize = 4096;
 const COLUMNS: usize = MOST_SCALARS * CONTEXTS;
+/// Each carrier has one for heads, and two for sets.
+const LIST_SITES: u8 = 3;
 
-/// The use of one code: for places, for sets of vars, or for one scalar of one var in one context.
+/// What a list of groups travels in. Each has codes of its own for heads and sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Carrier {
+    /// Packed messages.
+    Messages,
+    /// Packed datagrams.
+    Datagrams,
+}
+
+/// The use of one code: for heads, for sets of vars, or for one scalar of one var in one context.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Site {
     /// 0, or a var's id plus one.
@@ -19,11 +30,24 @@ pub struct Site {
 }
 
 impl Site {
-    pub(super) const PLACES: Self = Self { row: 0, column: 0 };
+    #[inline(always)]
+    pub(super) const fn of_heads(carrier: Carrier) -> Self {
+        Self { row: 0, column: LIST_SITES * carrier as u8 }
+    }
 
     #[inline(always)]
-    pub(super) const fn of_sets(is_warm: bool) -> Self {
-        Self { row: 0, column: if is_warm { 1 } else { 2 } }
+    pub(super) const fn of_sets(carrier: Carrier, is_warm: bool) -> Self {
+        Self { row: 0, column: Self::of_heads(carrier).column + if is_warm { 1 } else { 2 } }
+    }
+
+    pub(super) fn is_for_heads(self) -> bool {
+        self.row == 0 && self.column.is_multiple_of(LIST_SITES)
+    }
+
+    /// Whether it is for sets that can be those of a track.
+    #[inline(always)]
+    pub(super) fn has_same_vars(self) -> bool {
+        self == Self::of_sets(Carrier::Messages, true)
     }
 
     #[inline(always)]
@@ -59,8 +83,16 @@ impl Site {
 /// All but the var.
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const NAMES: [&str; 6] = [
+            "heads",
+            "warm sets",
+            "cold sets",
+            "heads in datagrams",
+            "warm sets in datagrams",
+            "cold sets in datagrams",
+        ];
         match (self.row, usize::from(self.column)) {
-            (0, column) => f.write_str(["places", "warm sets", "cold sets"].get(column).unwrap_or(&"nothing")),
+            (0, column) => f.write_str(NAMES.get(column).unwrap_or(&"nothing")),
             (_, column) => write!(f, "scalar {}, context {}", column / CONTEXTS, column % CONTEXTS),
         }
     }

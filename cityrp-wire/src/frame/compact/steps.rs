@@ -88,6 +88,12 @@ impl Steps {
         Self { step: 0, last, before_last, id, bits, has_past: earlier.is_some() }
     }
 
+    /// With a step that is yet to be given, and a past that was worked out.
+    #[inline(always)]
+    pub(super) fn with_past(id: u16, bits: u8, (last, before_last): (i64, i64)) -> Self {
+        Self { step: 0, last, before_last, id, bits, has_past: true }
+    }
+
     #[inline(always)]
     pub(super) fn with_step(self, step: i64) -> Self {
         Self { step: sign_extend(step as u64, self.bits.into()), ..self }

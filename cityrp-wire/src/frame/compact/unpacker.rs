@@ -4,12 +4,12 @@ use alloc::borrow::Cow;
 use alloc::vec::Vec;
 
 use super::book::{Code, Codebook};
-use super::group::{FIRST_LISTED, Member, Mode, SAME_VARS, read_members};
+use super::group::{Member, Mode, read_set};
 use super::packed::{ASIDE, CODEBOOK, TYPE_BITS, WITH_CODEBOOK, read_head};
-use super::prefix::ESCAPE;
 use super::scalars::Shapes;
-use super::sites::Site;
+use super::sites::{Carrier, Site};
 use super::steps::{Steps, take_steps};
+use super::values::{read_step, read_value};
 use crate::frame::batch::{open_group, read_group, read_groups, read_rare};
 use crate::frame::fields::of_var;
 use crate::frame::{Fields, Format, FrameError, Item, Note, Out, Place, Span, ToClient, read_message, stamp};
@@ -39,11 +39,11 @@ pub struct Unpacked {
     members: Vec<Member>,
 }
 
-/// A message that has been read but not taken.
+/// A message or a datagram that has been read but not taken.
 #[derive(Debug)]
-pub struct Inspection<'a> {
+pub struct Inspection<'a, B = Result<ToClient<'a>, FrameError>> {
     /// What it is, or why it is refused.
-    pub body: Result<ToClient<'a>, FrameError>,
+    pub body: B,
     /// Its steps.
     pub items: Vec<Item>,
     /// What every span is of: the message, and after it the values that its differences lead to.
@@ -59,6 +59,13 @@ impl Unpacked {
     /// About how much memory it keeps for the next message.
     pub fn heap_bytes(&self) -> usize {
         self.values().len() + self.steps.capacity() * size_of::<Steps>()
+    }
+
+    /// Starts on a datagram, and gives the room for its values and for a set.
+    pub(super) fn start(&mut self, datagram: &[u8]) -> (&mut Out, &mut Vec<Member>) {
+        self.values.clear();
+        self.values.bytes(datagram);
+        (&mut self.values, &mut self.members)
     }
 
     fn end_track(&mut self, place: Place) {
@@ -84,6 +91,15 @@ impl Unpacker {
     #[inline]
     pub fn has_scalars(&self, id: u16) -> bool {
         self.shapes.has_scalars(id)
+    }
+
+    #[inline(always)]
+    pub(super) fn shapes(&self) -> &Shapes {
+        &self.shapes
+    }
+
+    pub(super) fn book(&self) -> &Codebook {
+        &self.book
     }
 
     /// Drops the track of an entity that has been removed.
@@ -183,9 +199,9 @@ impl<'a, 'h, H: Fn(Place, u16) -> Option<BitStr<'h>>> Reading<'a, H> {
     }
 
     fn read_coded_list(&mut self, fields: &mut Fields<'_, '_>) -> Result<(), FrameError> {
-        let (code, mut next) = (self.book.get(Site::PLACES).map(|code| &code.prefix), 0);
+        let (code, mut next) = (self.book.get(Site::of_heads(Carrier::Messages)).map(|code| &code.prefix), 0);
         let mut members = core::mem::take(&mut self.unpacked.members);
-        while let Some((place, mode)) = read_head((self.format, code), next, fields)? {
+        while let Some((place, mode)) = read_head((self.format, code), Carrier::Messages, next, fields)? {
             next = place.0 + 1;
             if mode == Mode::Plain {
                 let first = self.items.len();
@@ -239,7 +255,8 @@ impl<'a, 'h, H: Fn(Place, u16) -> Option<BitStr<'h>>> Reading<'a, H> {
             return Err(fields.reader.error(Fault::NoBase).into());
         }
         open_group(format, fields, self.items, place)?;
-        for &Member { id, is_difference } in self.read_set(is_warm.then_some(earlier), members, fields)? {
+        let sets = (self.book.get(Site::of_sets(Carrier::Messages, is_warm)), is_warm.then_some(earlier));
+        for &Member { id, is_difference } in read_set((format, &self.unpacker.shapes), sets, members, fields)? {
             let start = fields.reader.position();
             let var = format.var(id.into(), start, place, |_| true)?;
             let value = if is_difference {
@@ -260,37 +277,6 @@ impl<'a, 'h, H: Fn(Place, u16) -> Option<BitStr<'h>>> Reading<'a, H> {
         Ok(())
     }
 
-    /// `track` is the place's, in a warm group. `members` is room for a set that is not in the codebook.
-    #[inline(always)]
-    fn read_set<'m>(
-        &self,
-        track: Option<&[Steps]>,
-        members: &'m mut Vec<Member>,
-        fields: &mut Fields<'_, '_>,
-    ) -> Result<&'m [Member], FrameError>
-    where
-        'a: 'm,
-    {
-        let mut symbol = ESCAPE;
-        if let Some(code) = self.book.get(Site::of_sets(track.is_some())) {
-            let start = fields.reader.position();
-            symbol = code.prefix.read(&mut fields.reader)?;
-            fields.note("set", start, symbol.into());
-            if let Some(listed) = symbol.checked_sub(FIRST_LISTED) {
-                return Ok(&code.sets[usize::from(listed)]);
-            }
-        }
-        members.clear();
-        match track {
-            Some(track) if symbol == SAME_VARS || fields.flag("same vars")? => {
-                let vars = track.chunk_by(|a, b| a.id() == b.id());
-                members.extend(vars.map(|steps| Member { id: steps[0].id(), is_difference: true }));
-            }
-            _ => read_members((self.format, &self.unpacker.shapes), usize::MAX, fields, members)?,
-        }
-        Ok(members)
-    }
-
     /// Adds the value that the differences lead to, and their steps.
     #[inline(always)]
     fn read_difference(
@@ -299,30 +285,15 @@ impl<'a, 'h, H: Fn(Place, u16) -> Option<BitStr<'h>>> Reading<'a, H> {
         (earlier, is_warm): (&[Steps], bool),
         fields: &mut Fields<'_, '_>,
     ) -> Result<Span, DecodeError> {
-        let (first, layout, Unpacked { values, steps: track, .. }) =
-            (fields.reader.position(), self.format.layout, &mut *self.unpacked);
-        let fault = |fault| DecodeError::new(fault, first);
-        let (Some(shape), Some(old)) = (self.unpacker.shapes.get(id), old) else { return Err(fault(Fault::NoBase)) };
-        let (mut old, start) = (shape.open(old.reader(layout)), values.bit_len() as u32);
-        if shape.is_optional {
-            values.flag(true);
-        }
-        for (at, scalar) in shape.scalars.iter().enumerate() {
-            let number = scalar.read(&mut old).ok_or(fault(Fault::NoBase))?;
-            let (steps, start) = (Steps::after(earlier.get(at), id, scalar.bits), fields.reader.position());
-            let outlook = steps.outlook(is_warm);
-            let code = self.book.scalar_code(Site::of_scalar(id, at, outlook.context()));
-            let steps = steps.with_step(outlook.read(code, fields)?);
-            fields.note("difference", start, steps.step() as u64);
-            scalar.write(number.wrapping_add(steps.step() as u64), values).ok_or(fault(Fault::OutOfRange))?;
+        let (no_base, Unpacked { values, steps: track, .. }) =
+            (fields.reader.error(Fault::NoBase), &mut *self.unpacked);
+        let (Some(shape), Some(old)) = (self.unpacker.shapes.get(id), old) else { return Err(no_base) };
+        let mut old = shape.open(old.reader(self.format.layout));
+        read_value((self.format, id, shape), values, fields, |at, scalar, fields| {
+            let number = scalar.read(&mut old).ok_or(no_base)?;
+            let steps = read_step((self.book, at), (Steps::after(earlier.get(at), id, scalar.bits), is_warm), fields)?;
             track.push(steps);
-        }
-        let span = Span { start, end: values.bit_len() as u32 };
-        if shape.needs_check {
-            let mut value = span.reader(values.as_bit_str().bytes, layout);
-            self.format.vars[usize::from(id)].codec.skip(&mut value).map_err(|error| fault(error.fault()))?;
-        }
-        fields.note_elsewhere("becomes", span, id.into());
-        Ok(span)
+            Ok(number.wrapping_add(steps.step() as u64))
+        })
     }
 }

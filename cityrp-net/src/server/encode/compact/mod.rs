@@ -4,17 +4,21 @@
 //! coding is shorter.
 
 mod aside;
+mod entries;
 mod groups;
+mod lane_lessons;
 mod motion;
+mod sampler;
 mod tutor;
 mod updates;
 
 use alloc::vec::Vec;
 
 use cityrp_wire::frame::compact::{Codebook, Coding, Shapes};
-use cityrp_wire::frame::{Format, Message, Place};
+use cityrp_wire::frame::{Format, MOST_STAMP_BYTES, Message, Place};
 
 use self::aside::Aside;
+pub(super) use self::entries::EntrySteps;
 use self::groups::{CodedGroups, Coder, Modes};
 use self::motion::Motion;
 use self::tutor::Tutor;
@@ -25,8 +29,8 @@ use crate::World;
 use crate::places::Word;
 use crate::server::interest::{Interest, Viewer};
 use crate::server::peer::Packing;
-use crate::server::plan::{Edit, Holdings, Public, Sorted};
-use crate::server::state::ChangeSet;
+use crate::server::plan::{Edit, Holdings, Moves, Public, Sorted};
+use crate::server::state::{ChangeSet, State};
 
 /// Clients that differ in more ways than this get theirs from fragments.
 const MOST_SHARED: usize = 8;
@@ -69,14 +73,30 @@ impl Packer {
     }
 
     /// Follows a flush's changes. It learns from them only if asked, as whether it does must be no secret either.
-    pub(super) fn start_flush(&mut self, tick: (&Sorted, ChangeSet<'_>, &Interest), flush: u64, learns: bool) {
-        self.motion.advance(&self.shapes, (tick.0, tick.1), flush);
+    pub(super) fn start_flush(
+        &mut self,
+        (sorted, moves): (&Sorted, &Moves),
+        (state, interest): (&State, &Interest),
+        learns: bool,
+    ) {
+        self.motion.advance(&self.shapes, (sorted, state.changes()), state.tick().number());
         if learns {
-            self.tutor.teach((&self.shapes, &self.motion, &mut self.book), tick, flush);
+            self.tutor.teach((&self.shapes, &self.motion, &mut self.book), (sorted, moves), (state, interest));
         }
         self.groups.start_flush();
         self.shared.clear();
         self.aside.start_flush();
+    }
+
+    pub(super) fn codes(&self) -> (&Shapes, &Codebook) {
+        (&self.shapes, &self.book)
+    }
+
+    /// Emits the codes that a client lacks for its datagrams, if it can pay for them and for a stamp of their own.
+    pub(super) fn offer_book(&mut self, pen: &Pen, packing: &mut Packing, emit: impl FnMut(Message)) {
+        if packing.book_version() != self.book.version() {
+            self.updates.offer((&self.book, &self.shapes, pen.split_bytes()), (packing, MOST_STAMP_BYTES as u64), emit);
+        }
     }
 
     /// Some vars may have had another audience until now.
@@ -113,7 +133,7 @@ impl Packer {
         mut emit: impl FnMut(Message),
     ) {
         if packing.book_version() != self.book.version() && !self.modes.is_empty() {
-            self.updates.offer((&self.book, &self.shapes, pen.split_bytes()), packing, &mut emit);
+            self.updates.offer((&self.book, &self.shapes, pen.split_bytes()), (packing, 0), &mut emit);
         }
         let has_book = packing.book_version() == self.book.version() && !self.modes.is_empty();
         let is_same = |(variant, _): &(Variant, Written)| {

@@ -5,18 +5,19 @@
 
 use alloc::vec::Vec;
 
-use cityrp_wire::frame::compact::{Changes, Codebook, Learner, Mode, Shapes};
+use cityrp_wire::frame::compact::{Carrier, Changes, Codebook, Learner, Mode, Shapes};
 
+use super::lane_lessons::LaneLessons;
 use super::motion::Motion;
+use super::sampler::Sampler;
+use crate::World;
 use crate::places::Word;
 use crate::server::encode::pen::Entries;
 use crate::server::interest::Interest;
 use crate::server::peer::Warmth;
-use crate::server::plan::Sorted;
-use crate::server::state::ChangeSet;
+use crate::server::plan::{Moves, Sorted};
+use crate::server::state::State;
 
-/// A larger flush is sampled.
-const MOST_SAMPLES: u32 = 128;
 /// The book is revised after so many lessons, and then whenever they have doubled or grown by the longest term.
 const FIRST_TERM: u64 = 4;
 const LONGEST_TERM: u64 = 2048;
@@ -25,6 +26,7 @@ const LONGEST_TERM: u64 = 2048;
 pub(super) struct Tutor {
     learner: Learner,
     warmth: Warmth,
+    lane: LaneLessons,
     /// The flush that it expects next, and by word the places that were public at the one before.
     next_flush: u64,
     was_public: Vec<u64>,
@@ -45,26 +47,36 @@ impl Tutor {
     pub(super) fn teach(
         &mut self,
         (shapes, motion, book): (&Shapes, &Motion, &mut Codebook),
-        (sorted, changes, interest): (&Sorted, ChangeSet<'_>, &Interest),
-        flush: u64,
+        (sorted, moves): (&Sorted, &Moves),
+        (state, interest): (&State, &Interest),
     ) {
+        let flush = state.tick().number();
         if core::mem::replace(&mut self.next_flush, flush + 1) != flush {
             self.lose_track();
         }
-        self.follow_existence(changes, interest);
-        let samples: u32 = motion.words().map(|(at, it)| (it.tracked & self.exact[at as usize]).count_ones()).sum();
-        if samples == 0 {
+        self.follow_existence(state, interest);
+        let exact = |word: Word| word.and(self.exact[word.at as usize]);
+        let count = |word: Word| exact(word).bits.count_ones();
+        let groups = motion.words().map(|(at, moved)| count(Word { at, bits: moved.tracked })).sum();
+        let entries = moves.public().map(count).sum();
+        if groups + entries == 0 {
             return;
         }
         self.lessons += 1;
-        self.sample((shapes, motion), (sorted, changes), samples.div_ceil(MOST_SAMPLES).into());
+        if let Some(sampler) = Sampler::new(entries, self.lessons) {
+            self.lane.give((state, shapes, &mut self.learner), moves.public().map(exact), (self.lessons, sampler));
+        }
+        if let Some(sampler) = Sampler::new(groups, self.lessons) {
+            self.sample((shapes, motion), (sorted, state.world()), sampler);
+        }
         if self.lessons - self.revised >= self.revised.clamp(FIRST_TERM, LONGEST_TERM) {
             self.revised = self.lessons;
             self.learner.revise(shapes, book);
         }
     }
 
-    fn follow_existence(&mut self, changes: ChangeSet<'_>, interest: &Interest) {
+    fn follow_existence(&mut self, state: &State, interest: &Interest) {
+        let changes = state.changes();
         let words = changes.world.store().highest_place().0 as usize / 64 + 1;
         self.was_public.resize(words, 0);
         self.exact.resize(words, 0);
@@ -73,31 +85,28 @@ impl Tutor {
             if *exact != *was_public {
                 self.warmth.forget(Word { at, bits: !*exact });
             }
+            let fresh = Word { at, bits: interest.public(at) & !*exact | changes.spawned.bits(at) };
+            if fresh.bits != 0 && state.history().is_needed() {
+                self.lane.start_afresh(fresh, state.tick().number());
+            }
             *was_public = interest.public(at);
         }
     }
 
-    /// Counts one in `stride` of the groups, with the end of their list as one more.
     fn sample(
         &mut self,
         (shapes, motion): (&Shapes, &Motion),
-        (sorted, changes): (&Sorted, ChangeSet<'_>),
-        stride: u64,
+        (sorted, world): (&Sorted, &World),
+        mut sampler: Sampler,
     ) {
-        let (world, mut entries) = (changes.world, Entries::new());
-        let (mut next, mut wait) = (0, self.lessons % stride);
+        let mut entries = Entries::new();
         for (at, moved) in motion.words() {
             let exact = Word { at, bits: self.exact[at as usize] };
             let warm = moved.warm_for(&mut self.warmth, exact, (0, 0));
             for place in (Word { at, bits: moved.edited & self.was_public[at as usize] }).places() {
-                let (gap, bit) = (place.0 + 1 - core::mem::replace(&mut next, place.0 + 1), Word::of(place).bits);
-                if wait != 0 {
-                    wait -= 1;
-                    continue;
-                }
-                wait = stride - 1;
+                let (Some(gap), bit) = (sampler.take(place), Word::of(place).bits) else { continue };
                 if moved.tracked & exact.bits & bit == 0 {
-                    self.learner.count_head(Some((gap, Mode::Plain)));
+                    self.learner.count_head(Carrier::Messages, Some((gap, Mode::Plain)));
                     continue;
                 }
                 let (is_warm, (track, repeats)) = (warm & bit != 0, motion.track(place));
@@ -105,12 +114,16 @@ impl Tutor {
                 let plain = slots.filter(|&slot| !world.var(slot).is_reference());
                 entries.clear();
                 entries.extend(plain.filter_map(|slot| Some((slot, world.store().value(place, slot)?))));
-                self.learner.count_head(Some((gap, if is_warm { Mode::Warm } else { Mode::Cold })));
-                self.learner.count_group(shapes, Changes { entries: &entries, track, repeats }, is_warm);
+                self.learner.count_head(Carrier::Messages, Some((gap, Mode::of_coded(is_warm))));
+                self.learner.count_group(
+                    (shapes, Carrier::Messages),
+                    Changes { entries: &entries, track, repeats },
+                    is_warm,
+                );
             }
         }
-        if wait == 0 {
-            self.learner.count_head(None);
+        if sampler.takes_end() {
+            self.learner.count_head(Carrier::Messages, None);
         }
     }
 }

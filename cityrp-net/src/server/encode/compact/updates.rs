@@ -23,12 +23,12 @@ pub(super) struct Updates {
 }
 
 impl Updates {
-    /// Emits what a client lacks of the book, if it has saved as much.
+    /// Emits what a client lacks of the book, if it has saved as much and a surcharge.
     #[inline(never)]
     pub(super) fn offer(
         &mut self,
         (book, shapes, split_bytes): (&Codebook, &Shapes, usize),
-        packing: &mut Packing,
+        (packing, surcharge): (&mut Packing, u64),
         emit: impl FnMut(Message),
     ) {
         if core::mem::replace(&mut self.version, book.version()) != book.version() {
@@ -42,7 +42,7 @@ impl Updates {
             self.written.push(Update { since, messages, bytes });
             self.written.len() - 1
         });
-        if packing.buy_book(book.version(), self.written[at].bytes) {
+        if packing.buy_book(book.version(), self.written[at].bytes + surcharge) {
             self.written[at].messages.iter().cloned().for_each(emit);
         }
     }

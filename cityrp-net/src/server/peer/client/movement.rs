@@ -55,8 +55,9 @@ impl Peer {
         if !self.handshake.features().contains(Features::DATAGRAMS) || !is_useful() {
             return;
         }
+        let is_compact = self.handshake.features().contains(Features::COMPACT);
         let real_time = self.real_time.get_or_insert_with(Box::default);
-        self.outbox.push(real_time.open_lane(header, &self.outbox, config).write(format).into_bytes());
+        self.outbox.push(real_time.open_lane((header, is_compact), &self.outbox, config).write(format).into_bytes());
         for word in self.view.lacking_state().into_iter().flat_map(|places| places.words()) {
             real_time.lane_mut().into_iter().for_each(|lane| lane.hold(word));
         }
@@ -116,7 +117,7 @@ impl Peer {
     /// What its datagrams may take in this flush, now that its reliable messages are queued.
     pub(in crate::server) fn make_room(&mut self, now: Duration, config: &ServerConfig) -> Option<Room> {
         let is_open = self.is_open();
-        self.real_time.as_mut().filter(|_| is_open)?.make_room(now, &self.outbox, config)
+        self.real_time.as_mut().filter(|_| is_open)?.make_room(now, (&self.outbox, self.view.book_version()), config)
     }
 
     pub(in crate::server) fn poll_input(&mut self) -> Option<Input> {

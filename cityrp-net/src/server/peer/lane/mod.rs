@@ -4,6 +4,7 @@ mod allowance;
 mod congestion;
 mod fences;
 mod flights;
+mod ledger;
 mod tracks;
 
 use alloc::vec::Vec;
@@ -16,6 +17,7 @@ use self::allowance::{Allowance, Terms};
 use self::congestion::Congestion;
 use self::fences::Fences;
 use self::flights::{Anchor, Flights};
+pub(in crate::server) use self::ledger::{Footing, Ledger};
 pub(in crate::server) use self::tracks::Tracks;
 use crate::places::Word;
 use crate::{DatagramError, Tick};
@@ -34,6 +36,7 @@ pub(super) struct Opening {
     /// How many messages and bytes the connection had had by then.
     pub(super) reliable: (u64, u64),
     pub(super) now: Duration,
+    pub(super) is_compact: bool,
 }
 
 /// What one flush may send.
@@ -50,6 +53,8 @@ pub(in crate::server) struct Lane {
     tracks: Tracks,
     fences: Fences,
     flights: Flights,
+    /// Only under `compact`.
+    ledger: Option<Ledger>,
     congestion: Congestion,
     allowance: Allowance,
     /// The reliable messages since the opening that the client has acknowledged.
@@ -68,6 +73,7 @@ impl Lane {
             tracks: Tracks::default(),
             fences: Fences::default(),
             flights: Flights::starting_at(opening.first_sequence),
+            ledger: opening.is_compact.then(|| Ledger::starting_at(opening.first_sequence)),
             congestion: Congestion::default(),
             allowance: Allowance::new(opening.now, opening.datagram_bytes),
             acknowledged: 0,
@@ -84,6 +90,17 @@ impl Lane {
     #[inline(always)]
     pub(in crate::server) fn tracks_mut(&mut self) -> &mut Tracks {
         &mut self.tracks
+    }
+
+    #[inline(always)]
+    pub(in crate::server) fn ledger(&self) -> Option<&Ledger> {
+        self.ledger.as_ref()
+    }
+
+    /// That of the client's codebook, unless some of it is still on its way.
+    #[inline(always)]
+    pub(in crate::server) fn book_version(&self) -> Option<u32> {
+        self.ledger.as_ref()?.book_version(self.acknowledged)
     }
 
     pub(in crate::server) fn tag(&self) -> u16 {
@@ -134,6 +151,7 @@ impl Lane {
     }
 
     pub(super) fn forget(&mut self, word: Word) {
+        self.ledger.iter_mut().for_each(|ledger| ledger.forget(word));
         self.tracks.forget(word);
     }
 
@@ -163,6 +181,7 @@ impl Lane {
     #[inline]
     pub(super) fn record_rewrite(&mut self, word: Word, is_whole: bool) -> Word {
         self.fences.raise(word);
+        self.ledger.iter_mut().for_each(|ledger| ledger.forget(word));
         if is_whole {
             self.tracks.forget(word);
         }
@@ -186,7 +205,14 @@ impl Lane {
 /// Sending and hearing.
 impl Lane {
     /// The reliable messages of this flush are queued, and these are the connection's totals.
-    pub(super) fn make_room(&mut self, now: Duration, budget: usize, (messages, bytes): (u64, u64)) -> Room {
+    pub(super) fn make_room(
+        &mut self,
+        now: Duration,
+        budget: usize,
+        (messages, bytes): (u64, u64),
+        book_version: u32,
+    ) -> Room {
+        self.ledger.iter_mut().for_each(|ledger| ledger.start_flush(book_version, messages - self.opening.reliable.0));
         self.fences.close(messages - self.opening.reliable.0);
         self.congestion.adjust(now, self.flights.round_trip(), budget as f64);
         let datagram_bytes = self.opening.datagram_bytes;
@@ -226,7 +252,13 @@ impl Lane {
     pub(super) fn record_sent(&mut self, tick: Tick, bytes: usize, entries: impl Iterator<Item = (Place, bool)>) {
         let sequence = self.flights.next_sequence();
         self.flights.record(tick.number(), tick.time(), self.describe(tick, sequence).1);
-        entries.for_each(|(place, is_moving)| self.tracks.record_sent(place, sequence, is_moving));
+        self.ledger.iter_mut().for_each(|ledger| ledger.open_datagram(tick.number()));
+        for (place, is_moving) in entries {
+            if let Some(ledger) = &mut self.ledger {
+                ledger.record_entry(place, sequence, || self.tracks.get(place).map_or(0, |track| track.base()));
+            }
+            self.tracks.record_sent(place, sequence, is_moving);
+        }
         self.allowance.spend(bytes);
         self.congestion.record_sent(bytes);
     }
@@ -248,6 +280,7 @@ impl Lane {
         }
         self.acknowledged = self.acknowledged.max(messages);
         self.fences.lift(self.acknowledged);
+        self.ledger.as_mut().zip(receipt).into_iter().for_each(|(ledger, receipt)| ledger.hear(receipt));
         self.has_news |= receipt.is_some_and(|receipt| self.flights.hear(receipt, now, &mut self.congestion));
         Ok(())
     }

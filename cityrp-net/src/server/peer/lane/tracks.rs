@@ -102,8 +102,9 @@ impl Tracks {
         self.fresh.add(word);
     }
 
+    /// One with no track has all of `flush` by now, even if a reliable message of this flush has changed it.
     pub(super) fn owe_unchanged(&mut self, word: Word, flush: u64) {
-        let word = self.start(word, flush);
+        let word = self.start(word, flush + 1);
         self.owed.add(word);
     }
 
