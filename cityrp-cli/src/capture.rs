@@ -77,8 +77,11 @@ impl Traffic {
 impl fmt::Display for Traffic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { messages, datagrams, lost } = self;
-        write!(f, "the server sent {} bytes: {} in {} messages, ", self.sent_bytes(), messages.bytes, messages.count)?;
-        write!(f, "{} in {} datagrams that arrived, ", datagrams.bytes, datagrams.count)?;
+        write!(f, "the server sent {} bytes: {} in {} messages", self.sent_bytes(), messages.bytes, messages.count)?;
+        if datagrams.count + lost.count == 0 {
+            return write!(f, ", and no datagram");
+        }
+        write!(f, ", {} in {} datagrams that arrived, ", datagrams.bytes, datagrams.count)?;
         write!(f, "and {} in {} that were lost", lost.bytes, lost.count)
     }
 }

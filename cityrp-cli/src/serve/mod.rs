@@ -1,6 +1,7 @@
 //! `cityrp serve`.
 
 mod feed;
+mod listeners;
 mod replay;
 mod saves;
 mod schema_watcher;
@@ -16,9 +17,9 @@ use anyhow::{Context, Result, ensure};
 use cityrp_net::harness::{Op, Script};
 use cityrp_net::{Goodbye, GoodbyeReason, Notice, Player, Registry, Server, ServerConfig, ServerEvent, Session, Value};
 use cityrp_store::RecordId;
-use cityrp_transport::TcpServer;
 
 use self::feed::{Entry, Feed};
+use self::listeners::{Addresses, Listeners};
 use self::replay::{Replay, Scene};
 use self::saves::Saves;
 use self::schema_watcher::SchemaWatcher;
@@ -55,15 +56,14 @@ pub struct Options {
     /// Reload the schema when it, or a file that it includes, changes
     #[arg(long, requires = "schema")]
     watch: bool,
-    /// The address to listen on. With port 0 the system picks one
-    #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
-    listen: String,
+    #[command(flatten)]
+    addresses: Addresses,
 }
 
 struct Service {
     server: Server,
     script: Script,
-    tcp: TcpServer,
+    listeners: Listeners,
     token: Option<Token>,
     slots: Slots,
     saves: Saves,
@@ -80,9 +80,8 @@ pub fn run(options: &Options) -> Result<()> {
     let feed = Feed::start(options.trace.as_deref(), service.started)?;
     // Until here there is nothing to save, and opening a file can wait for ever.
     let stop = StopRequest::listen()?;
-    let listening = format!("listening on {}\n", service.tcp.local_addr());
-    Interruptible::new(io::stdout(), &stop).write_all(listening.as_bytes())?;
-    if !service.tcp.local_addr().ip().is_loopback() {
+    Interruptible::new(io::stdout(), &stop).write_all(service.listeners.announcement().as_bytes())?;
+    if !service.listeners.are_on_loopback() {
         log(match service.token {
             Some(_) => "warning: TCP is not encrypted, so whoever can read the wire learns the token",
             None => {
@@ -118,13 +117,23 @@ impl Service {
             (None, None, None) => city::registry(),
         };
         let mut server = Server::with_config(registry.seal()?, ServerConfig::default().session(Session::start()));
-        let tcp = TcpServer::bind(&options.listen).with_context(|| format!("cannot listen on {}", options.listen))?;
+        let listeners = Listeners::bind(&options.addresses)?;
         let is_demo = options.schema.is_none() && replay.is_none();
         let town = is_demo.then(|| Town::populate(&mut server)).transpose()?;
         let saves = Saves::open(options.store.as_deref(), options.server_name.as_deref(), &mut server)?;
         let (script, slots) = (Script::new(registry), Slots::default());
-        let mut service =
-            Self { server, script, tcp, token, slots, saves, town, replay: None, watcher, started: Instant::now() };
+        let mut service = Self {
+            server,
+            script,
+            listeners,
+            token,
+            slots,
+            saves,
+            town,
+            replay: None,
+            watcher,
+            started: Instant::now(),
+        };
         if let Some((replay, _, opening)) = replay {
             // The recorded player takes its slot before a client can.
             service.show(opening);
@@ -168,7 +177,7 @@ impl Service {
             log_error(&error);
             log("the schema was not reloaded, and the old one keeps serving");
         }
-        let turned_away = self.tcp.receive_applicants(&mut self.server, now, |server, applicant| {
+        let turned_away = self.listeners.receive(&mut self.server, now, |server, applicant| {
             let allowed = self.token.as_ref().map_or(Ok(()), |token| token.check(applicant.credentials()));
             let joined = allowed.and_then(|()| self.slots.admit(server)).inspect(|&player| {
                 self.saves.admit_guest(server, player);
@@ -182,7 +191,7 @@ impl Service {
             town.live(&mut self.server, now);
         }
         self.script.flush(&mut self.server, now);
-        self.tcp.send(&mut self.server);
+        self.listeners.send(&mut self.server);
         self.saves.update(&mut self.server);
     }
 
@@ -190,8 +199,8 @@ impl Service {
         self.tick();
         // Clients can be slow to go, and a second signal would not wait.
         self.saves.sync(&mut self.server).ok();
-        self.tcp.shut_down(&mut self.server, &Goodbye::new(GoodbyeReason::Shutdown, "the server has stopped"));
-        while self.tcp.connections() > 0 {
+        self.listeners.shut_down(&mut self.server, &Goodbye::new(GoodbyeReason::Shutdown, "the server has stopped"));
+        while self.listeners.connections() > 0 {
             std::thread::sleep(TICK);
             self.tick();
         }
@@ -205,7 +214,7 @@ impl Service {
             match event {
                 // The player is still there, until the transport sends.
                 ServerEvent::Closed(player, why) => {
-                    let peer = self.tcp.peer_addr(player).map_or("a client".into(), |peer| peer.to_string());
+                    let peer = self.listeners.peer_addr(player).map_or("a client".into(), |peer| peer.to_string());
                     log(format_args!("{peer} has left slot {}: {why}", player.index()));
                 }
                 ServerEvent::Command(command) => log(describe_call("command", &command)),
@@ -233,7 +242,7 @@ impl Service {
     }
 
     fn client_in(&self, slot: u32) -> Option<Player> {
-        self.server.player(slot).filter(|&player| self.tcp.peer_addr(player).is_some())
+        self.server.player(slot).filter(|&player| self.listeners.peer_addr(player).is_some())
     }
 
     /// Ops name players by slot, so a bot cannot be moved to another. A client can, by joining again.
@@ -242,7 +251,7 @@ impl Service {
             self.server.close(player, Goodbye::new(GoodbyeReason::Other, why))?;
             self.handle_events();
             // Leaving would drop the Goodbye from the queue.
-            self.tcp.send(&mut self.server);
+            self.listeners.send(&mut self.server);
             self.script.apply(&mut self.server, &Op::Leave { slot })?;
         }
         Ok(())

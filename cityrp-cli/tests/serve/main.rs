@@ -5,6 +5,7 @@ mod replay;
 #[cfg(unix)]
 mod stopping;
 mod token;
+mod web;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
