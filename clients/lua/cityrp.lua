@@ -1,22 +1,6 @@
 -- A client for the cityrp netvar wire format. Load it with require("cityrp") or include("cityrp.lua").
 
----Loads the modules with Garry's Mod's `include`, which takes no arguments and caches nothing.
----@return fun(name: string): table import
-local function include_once()
-  local loaded = {}
-  local function import(name)
-    if not loaded[name] then
-      local outer = CITYRP_IMPORT
-      CITYRP_IMPORT = import
-      loaded[name] = include((name:gsub("%.", "/")) .. ".lua")
-      CITYRP_IMPORT = outer
-    end
-    return loaded[name]
-  end
-  return import
-end
-
-local import = include and include_once() or require
+local import = include and include("cityrp/import.lua") or require
 local value = import("cityrp.value")
 
 return {

@@ -1,6 +1,8 @@
 -- One connection: the handshake, and everything that a game calls.
 
 local import = CITYRP_IMPORT or require
+local Answers = import("cityrp.answers")
+local Calls = import("cityrp.calls")
 local fault = import("cityrp.fault")
 local float = import("cityrp.float")
 local Hooks = import("cityrp.hooks")
@@ -19,7 +21,9 @@ local GOODBYE_OF_FAULT = { unsupported_version = 2, too_large = 6 }
 local MEBIBYTE = 1024 * 1024
 
 ---@class cityrp.Options
----@field patches? boolean whether to offer that feature
+---@field calls? boolean whether to offer that feature
+---@field patches? boolean the same
+---@field call_timeout? number in seconds; 10 by default
 ---@field prediction_timeout? number in seconds; 2 by default
 ---@field pending_ttl? number in seconds; 10 by default
 ---@field pending_bytes? number the bound on the pending buffer; 8 MiB by default
@@ -31,6 +35,9 @@ local MEBIBYTE = 1024 * 1024
 ---@field package pending cityrp.Pending
 ---@field package world cityrp.World
 ---@field package writes cityrp.Writes
+---@field package calls cityrp.Calls
+---@field package answers cityrp.Answers
+---@field package prediction_timeout number
 ---@field package parts string[] of a manifest that is arriving
 ---@field package part_bytes integer
 ---@field package state_bytes number
@@ -47,12 +54,15 @@ local function new(options)
   local hooks = Hooks.new()
   local store = Store.new(hooks)
   local pending = Pending.new(store, options.pending_ttl or 10, options.pending_bytes or 8 * MEBIBYTE)
+  local calls = Calls.new(hooks, options.call_timeout or 10)
   return setmetatable({
-    hooks = hooks, store = store, pending = pending,
+    hooks = hooks, store = store, pending = pending, calls = calls,
     world = World.new(store, pending, hooks),
-    writes = Writes.new(store, hooks, options.prediction_timeout or 2),
+    writes = Writes.new(store, hooks, calls),
+    answers = Answers.new(store, calls, hooks), prediction_timeout = options.prediction_timeout or 2,
     parts = {}, part_bytes = 0, state_bytes = options.state_bytes or 256 * MEBIBYTE,
-    features = options.patches and Manifest.PATCHES or 0, connected = false, closed = false,
+    features = (options.calls and Manifest.CALLS or 0) + (options.patches and Manifest.PATCHES or 0),
+    connected = false, closed = false,
   }, Client)
 end
 
@@ -73,6 +83,7 @@ end
 local function shut(self, code, text)
   self.closed, self.parts = true, {}
   self.pending:drop_all()
+  self.answers:lose_all()
   self.hooks:post("closed", text, code)
 end
 
@@ -89,6 +100,8 @@ end
 local function take_manifest(self, manifest)
   local cause = manifest:follows(self.store.manifest)
   self.hooks:post("send", outbound.sync(manifest.number, nil, self.features))
+  if cause ~= "reload" then self.answers:lose_all() end
+  self.calls:take_manifest(cause == "reload")
   local covers = self.writes:lift_covers()
   if cause == "reload" then
     self.world:reload(manifest)
@@ -120,12 +133,14 @@ local function take_message(self, data)
   local message = inbound.read(data, self.store.manifest, self.state_bytes)
   if not message then return end
   if message.kind == "Manifest" then return take_manifest_part(self, message) end
-  if message.kind == "Settled" then return self.writes:settle(message) end
+  if message.kind == "Settled" then return self.answers:settle(message) end
+  if message.kind == "Answer" then return self.answers:take(message) end
   if message.kind == "Goodbye" then
     return shut(self, message.code <= LAST_GOODBYE_CODE and message.code or GOODBYE_OTHER, message.text)
   end
   if message.kind == "Patch" then message.steps = patches.resolve(message.steps, self.world, self.state_bytes) end
   for _, step in ipairs(message.steps) do
+    self.calls:follow(step)
     self.world:apply(step)
   end
   fault.unless(self.store.bytes <= self.state_bytes, "too_large")
@@ -137,15 +152,14 @@ local function take_message(self, data)
 end
 
 ---@param self cityrp.Client
----@param action fun(writes: cityrp.Writes, name: string, subject: any)
----@param name string
----@param subject any
+---@param action fun(writes: cityrp.Writes, ...): integer?
 ---@return boolean ok
----@return string? problem
-local function write(self, action, name, subject)
+---@return integer|string? result the number of a call, or the problem
+local function write(self, action, ...)
   if self.closed then return false, "closed" end
-  local ok, problem = fault.catch(action, self.writes, name, subject)
-  return conclude(self, not ok and problem or nil)
+  local ok, result = fault.catch(action, self.writes, ...)
+  conclude(self)
+  return ok, result
 end
 
 ---Starts the handshake. Call it once, when the channel is up.
@@ -188,7 +202,7 @@ function Client:flush(now)
   if type(now) ~= "number" or now ~= now then return false, "expected a time" end
   if self.closed then return false, "closed" end
   if not self.store.manifest then return true end
-  self.writes:expire(now)
+  self.answers:expire(now, self.prediction_timeout)
   self.writes:send_claims()
   self.pending:expire(now)
   for _, message in ipairs(outbound.resync_requests(self.store.manifest, self.world:take_wanted())) do
@@ -228,7 +242,7 @@ function Client:vars(index)
   local store, vars = self.store, {}
   local place = store:place(index)
   if not place then return nil end
-  for _, names in ipairs({ place.values, store.covers }) do
+  for _, names in ipairs({ place.values, store.covers[place] }) do
     for name in pairs(names) do
       vars[name] = value.copy(store:stored(place, name))
     end
@@ -247,10 +261,37 @@ function Client:entities()
 end
 
 ---@param index integer
----@return { class: string?, user_id: integer? }? entity nil if there is none
+---@return { class: string?, user_id: integer?, is_ended: true? }? entity nil if there is none
 function Client:entity(index)
   local entity = self.store.entities[index]
-  return entity and { class = entity.class, user_id = entity.user_id }
+  return entity and { class = entity.class, user_id = entity.user_id, is_ended = entity.is_ended }
+end
+
+---@param index integer
+---@return boolean owns whether it is the own player, or under `calls` an entity that the server has given to that
+function Client:owns(index)
+  return self.writes:owns(index)
+end
+
+---@class cityrp.Declared
+---@field id integer
+---@field name string
+---@field scope string
+---@field codec string its name in the specification
+---@field no_sync boolean
+---@field predictable boolean
+---@field client_owned boolean
+
+---@return cityrp.Declared[] vars those of the manifest, by id
+function Client:declared()
+  local vars = {}
+  for position, var in ipairs(self.store.manifest and self.store.manifest.vars or {}) do
+    vars[position] = {
+      id = var.id, name = var.name, scope = var.scope, codec = var.codec.kind,
+      no_sync = var.no_sync, predictable = var.predictable, client_owned = var.client_owned,
+    }
+  end
+  return vars
 end
 
 ---@class cityrp.Session
@@ -287,6 +328,47 @@ end
 ---@return string? problem
 function Client:command(name, subject)
   return write(self, Writes.command, name, subject)
+end
+
+---As `set`, on an entity that this client owns.
+---@param index integer
+---@param name string
+---@param subject any
+---@return boolean ok
+---@return string? problem
+function Client:set_on(index, name, subject)
+  return write(self, Writes.set_on, index, name, subject)
+end
+
+---Sends a command that is aimed at an entity. It needs `calls`, and does not wait for the manifest.
+---@param index integer
+---@param name string
+---@param subject any
+---@return boolean ok
+---@return integer|string call its number, or the problem
+function Client:call(index, name, subject)
+  return write(self, Writes.aim, index, name, subject)
+end
+
+---As `call`, for a request. It ends in exactly one `answered`.
+---@param index integer
+---@param name string
+---@param subject any
+---@return boolean ok
+---@return integer|string call
+function Client:request(index, name, subject)
+  return write(self, Writes.aim, index, name, subject, true)
+end
+
+---Guesses what a call will do to a predictable var. The guess stands until the call is over.
+---@param call integer
+---@param index integer
+---@param name string
+---@param subject any
+---@return boolean ok
+---@return string? problem
+function Client:predict(call, index, name, subject)
+  return write(self, Writes.predict, call, index, name, subject)
 end
 
 ---Under the external lifecycle: the engine has a new entity that is not a player.

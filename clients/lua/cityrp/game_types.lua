@@ -87,6 +87,7 @@ end
 local AXES = { "x", "y", "z" }
 local channel = scalars.uinteger(8)
 
+game_types.component = { kind = "component", read = read_component, write = write_component }
 game_types.vector = components("vector", value.vector, AXES, read_component, write_component)
 game_types.normal = components("normal", value.vector, AXES, read_normal_component, write_normal_component)
 game_types.angle = components("angle", value.angle, { "p", "y", "r" }, read_component, write_component)

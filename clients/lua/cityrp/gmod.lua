@@ -38,7 +38,8 @@ end
 ---Tells the client of the engine's entities. It passes over this under the managed lifecycle.
 ---@param client cityrp.Client
 ---@param hook_id string
-local function follow_entities(client, hook_id)
+---@param meet? fun(entity: any) called just before the client is told of an entity, also of one that is back
+function gmod.follow_entities(client, hook_id, meet)
   ---@type table<integer, { entity: any, user_id: integer?, is_suspended: boolean? }>
   local known = {}
   local function add(entity)
@@ -51,12 +52,17 @@ local function follow_entities(client, hook_id)
       client:remove_entity(index)
     end
     known[index] = { entity = entity, user_id = user_id }
+    if meet then meet(entity) end
     announce(client, index, user_id)
   end
   add(game.GetWorld())
   for _, entity in ipairs(ents.GetAll()) do
     add(entity)
   end
+  -- This comes first, so that a scripted entity has its vars in Initialize. A player may have no UserID yet.
+  hook.Add("OnEntityCreated", hook_id, function(entity)
+    if entity:EntIndex() > game.MaxPlayers() then add(entity) end
+  end)
   hook.Add("NetworkEntityCreated", hook_id, add)
   hook.Add("NotifyShouldTransmit", hook_id, function(entity, is_transmitted)
     if not is_transmitted then return end
@@ -99,7 +105,7 @@ end
 function gmod.attach(client, channel, credentials)
   local hook_id = "cityrp." .. channel
   client:on("ready", function() check_layout(client) end)
-  follow_entities(client, hook_id)
+  gmod.follow_entities(client, hook_id)
   connect(client, channel, credentials)
   hook.Add("Think", hook_id, function() client:flush(RealTime()) end)
 end

@@ -8,15 +8,19 @@ local fault = import("cityrp.fault")
 ---| "reloaded" # ()
 ---| "bootstrapped" # ()
 ---| "added" # (index)
----| "removed" # (index)
+---| "removed" # (index, out_of_view)
 ---| "change" # (index, name, new, old, predicted)
 ---| "event" # (index, name, value)
 ---| "refused" # (name, reason)
+---| "answered" # (call, name, reply, failure, reason)
+---| "ownership" # (index, is_owned)
+---| "dropped" # (count)
 ---| "closed" # (text, code)
 ---| "error" # (text)
 
 local NAMES = {
   "send", "ready", "reloaded", "bootstrapped", "added", "removed", "change", "event", "refused", "closed", "error",
+  "answered", "ownership", "dropped",
 }
 
 ---@class cityrp.Hooks

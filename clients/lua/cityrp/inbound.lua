@@ -9,10 +9,14 @@ local width = import("cityrp.width")
 
 local MAX_MESSAGE_BYTES = 65533
 local KINDS = {
-  [2] = "Manifest", [3] = "Update", [4] = "Resync", [7] = "Batch", [8] = "Settled", [9] = "Goodbye", [13] = "Patch",
+  [2] = "Manifest", [3] = "Update", [4] = "Resync", [7] = "Batch", [8] = "Settled", [9] = "Goodbye",
+  [11] = "Answer", [13] = "Patch",
 }
 -- With those of features that this client lacks: an earlier client on the connection may have had them.
-local NEEDS_MANIFEST = { [3] = true, [4] = true, [7] = true, [8] = true, [11] = true, [12] = true, [13] = true }
+local NEEDS_MANIFEST = {
+  [3] = true, [4] = true, [7] = true, [8] = true, [11] = true, [12] = true, [13] = true, [14] = true,
+}
+local ANSWERS = { [0] = "handled", "accepted", "refused", "replied", "settled", "ownership", "dropped" }
 local PARTIAL, CREATION = 0, 2
 
 local inbound = {}
@@ -28,6 +32,7 @@ local inbound = {}
 ---@field index? integer nil for the globals
 ---@field user_id? integer
 ---@field class? string
+---@field out_of_view? true of a removal
 ---@field entries? cityrp.Entry[]
 
 ---@class cityrp.Message
@@ -41,6 +46,13 @@ local inbound = {}
 ---@field refusal? string
 ---@field code? integer
 ---@field text? string
+---@field type? string of an Answer
+---@field call? integer
+---@field reason? string
+---@field value? any
+---@field entity? integer
+---@field owned? boolean
+---@field events? integer
 
 ---@param manifest cityrp.Manifest
 ---@param id integer
@@ -126,11 +138,13 @@ local function read_places(reader, manifest, steps, read_body)
   end
 end
 
+---@param reader cityrp.Reader
+---@param manifest cityrp.Manifest
 ---@param index? integer
 ---@return cityrp.Step
-local function read_removal(_, _, index)
+local function read_removal(reader, manifest, index)
   fault.unless(index, "out_of_range")
-  return { op = "remove", index = index }
+  return { op = "remove", index = index, out_of_view = manifest.has_calls and reader:flag() or nil }
 end
 
 ---@param reader cityrp.Reader
@@ -216,6 +230,30 @@ function BODIES.Settled(reader, manifest)
   local var = find_var(manifest, reader:unsigned(manifest.id_bits), manifest.own_index, false)
   local sequence = reader:unsigned(16)
   return { var = var, sequence = sequence, refusal = reader:flag() and reader:text() or nil }
+end
+
+function BODIES.Answer(reader, manifest)
+  fault.unless(manifest.has_calls, "unknown_kind")
+  local answer = { type = ANSWERS[reader:unsigned(3)] }
+  fault.unless(answer.type, "out_of_range")
+  if answer.type == "settled" then
+    answer.entity = reader:flag() and reader:unsigned(manifest.entity_bits) or nil
+    answer.var = find_var(manifest, reader:unsigned(manifest.id_bits), answer.entity or manifest.own_index, false)
+  elseif answer.type == "ownership" then
+    answer.entity = reader:unsigned(manifest.entity_bits)
+    fault.unless(not manifest:is_player(answer.entity), "out_of_range")
+    answer.owned = reader:flag()
+  else
+    answer[answer.type == "dropped" and "events" or "call"] = reader:number()
+  end
+  if answer.type == "refused" then answer.reason = reader:text() end
+  if answer.type == "replied" then
+    local id = reader:unsigned(manifest.id_bits)
+    fault.unless(not (manifest.vars[id + 1] or {}).client_owned, "wrong_role")
+    answer.var = find_var(manifest, id, manifest.own_index, true)
+    if not reader:flag() then answer.value = encoding.read_value(answer.var.codec, reader) end
+  end
+  return answer
 end
 
 function BODIES.Goodbye(reader)

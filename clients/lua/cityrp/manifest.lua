@@ -11,6 +11,7 @@ local value = import("cityrp.value")
 local width = import("cityrp.width")
 
 local MAX_NAMES = 16384
+local REQUESTS_TAG = 1
 local SCOPES = { [0] = "global", "entity", "player", "local_player", "vehicle", "weapon" }
 
 ---@class cityrp.Var
@@ -20,6 +21,7 @@ local SCOPES = { [0] = "global", "entity", "player", "local_player", "vehicle", 
 ---@field no_sync boolean
 ---@field predictable boolean
 ---@field client_owned boolean
+---@field is_request? boolean
 ---@field codec cityrp.Codec
 ---@field descriptor string
 ---@field is_reference boolean
@@ -28,6 +30,7 @@ local SCOPES = { [0] = "global", "entity", "player", "local_player", "vehicle", 
 
 ---@class cityrp.Manifest: cityrp.Layout
 ---@field number integer
+---@field has_calls boolean
 ---@field has_patches boolean
 ---@field external boolean
 ---@field id_bits integer
@@ -44,7 +47,7 @@ local Manifest = {}
 Manifest.__index = Manifest
 
 Manifest.VERSION = 1
-Manifest.PATCHES = 4
+Manifest.CALLS, Manifest.PATCHES = 2, 4
 Manifest.MAX_BYTES = 4194304
 Manifest.MAX_ENTITY_BITS = 18
 
@@ -66,12 +69,14 @@ end
 
 ---@param reader cityrp.Reader
 ---@param offered integer the masks of the features
----@return table header the fields up to the extension
+---@return table header the fields before the extension
 local function read_header(reader, offered)
   fault.unless(reader:unsigned(8) == Manifest.VERSION, "unsupported_version")
   local features = reader:unsigned(16)
   fault.unless(bit.band(features, offered) == features, "unsupported_version")
-  local header = { has_patches = bit.band(features, Manifest.PATCHES) ~= 0 }
+  local header = {}
+  header.has_calls = bit.band(features, Manifest.CALLS) ~= 0
+  header.has_patches = bit.band(features, Manifest.PATCHES) ~= 0
   header.number = require_positive(reader:unsigned(16), 65535)
   header.external = reader:flag()
   header.id_bits = require_positive(reader:unsigned(5), 16)
@@ -86,8 +91,30 @@ local function read_header(reader, offered)
   header.clock = scalars.uint64.read(reader)
   header.own_index = require_positive(reader:unsigned(width.unsigned(header.max_players)), header.max_players)
   header.own_user_id = reader:unsigned(header.user_id_bits)
-  reader:blob()
   return header
+end
+
+---@param extension string
+---@return integer[] ids
+local function read_requests(extension)
+  local records, ids = Reader.new(extension), {}
+  while records.position < records.length do
+    local tag, record = records:unsigned(8), Reader.new(records:blob())
+    while tag == REQUESTS_TAG and record.position < record.length do
+      ids[#ids + 1] = record:unsigned(16)
+    end
+  end
+  return ids
+end
+
+---@param manifest cityrp.Manifest
+---@param id integer
+local function mark_request(manifest, id)
+  local var = manifest.vars[id + 1]
+  fault.unless(var and var.no_sync and var.client_owned, "bad_manifest")
+  local reply = manifest.by_name[var.name .. ".reply"]
+  fault.unless(reply and reply.no_sync and not reply.client_owned, "bad_manifest")
+  var.is_request = true
 end
 
 ---@param reader cityrp.Reader
@@ -117,6 +144,8 @@ function Manifest.read(data, room, offered)
   offered = offered or 0
   local reader = Reader.new(data, nil, room)
   local self = setmetatable(read_header(reader, offered), Manifest)
+  local extension = reader:blob()
+  local requests = self.has_calls and read_requests(extension) or {}
   self.classes, self.vars, self.by_name = {}, {}, {}
   for position = 1, read_name_count(reader) do
     self.classes[position] = reader:text()
@@ -133,6 +162,9 @@ function Manifest.read(data, room, offered)
   for _, var in ipairs(self.vars) do
     fault.unless(not self.by_name[var.name], "bad_manifest")
     self.by_name[var.name] = var
+  end
+  for _, id in ipairs(requests) do
+    mark_request(self, id)
   end
   return self
 end

@@ -5,7 +5,7 @@ local Manifest = import("cityrp.manifest")
 local utf8 = import("cityrp.utf8")
 local Writer = import("cityrp.writer")
 
-local SYNC, RESYNC_REQUEST, CLIENT_SET, GOODBYE = 1, 5, 6, 9
+local SYNC, RESYNC_REQUEST, CLIENT_SET, GOODBYE, CALL = 1, 5, 6, 9, 10
 local MAX_MESSAGE_BITS = 65533 * 8
 local CREDENTIALS_TAG, RECORD_HEAD_BYTES = 1, 3
 
@@ -57,6 +57,18 @@ function outbound.resync_requests(manifest, indexes)
   return messages
 end
 
+---@param writer cityrp.Writer
+---@param manifest cityrp.Manifest
+---@param var cityrp.Var
+---@param encoded? cityrp.Bits
+---@return string message
+local function finish_with_entry(writer, manifest, var, encoded)
+  writer:unsigned(var.id, manifest.id_bits)
+  writer:flag(encoded == nil)
+  if encoded then writer:run(encoded) end
+  return writer:finish().data
+end
+
 ---@param manifest cityrp.Manifest
 ---@param sequence integer
 ---@param var cityrp.Var
@@ -65,10 +77,23 @@ end
 function outbound.client_set(manifest, sequence, var, encoded)
   local writer = start(CLIENT_SET)
   writer:unsigned(sequence, 16)
-  writer:unsigned(var.id, manifest.id_bits)
-  writer:flag(encoded == nil)
-  if encoded then writer:run(encoded) end
-  return writer:finish().data
+  return finish_with_entry(writer, manifest, var, encoded)
+end
+
+---@param manifest cityrp.Manifest
+---@param number integer
+---@param removals integer
+---@param target? integer nil for the own player
+---@param var cityrp.Var
+---@param encoded? cityrp.Bits
+---@return string
+function outbound.call(manifest, number, removals, target, var, encoded)
+  local writer = start(CALL)
+  writer:number(number)
+  writer:number(removals)
+  writer:flag(target ~= nil)
+  if target then writer:unsigned(target, manifest.entity_bits) end
+  return finish_with_entry(writer, manifest, var, encoded)
 end
 
 ---@param code integer

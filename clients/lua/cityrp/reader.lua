@@ -8,6 +8,7 @@ local band, bor, lshift, rshift = bit.band, bit.bor, bit.lshift, bit.rshift
 local byte, char, floor = string.byte, string.char, math.floor
 
 local MAX_GOLOMB_ZEROS = 20
+local MAX_NUMBER_BITS = 64
 
 ---A run of bits. Those that fill out the last byte of `data` are zero.
 ---@class cityrp.Bits
@@ -68,6 +69,18 @@ function Reader:golomb(order)
     fault.unless(zeros <= MAX_GOLOMB_ZEROS, "out_of_range")
   end
   return lshift(1, zeros + order) + self:unsigned(zeros + order) - lshift(1, order)
+end
+
+---@return number number of any size. Past 2^53 it is rounded
+function Reader:number()
+  local zeros = 0
+  while not self:flag() do
+    zeros = zeros + 1
+    fault.unless(zeros <= MAX_NUMBER_BITS, "out_of_range")
+  end
+  if zeros == 0 then return 0 end
+  local low = self:unsigned(math.min(zeros - 1, 32))
+  return 2 ^ (zeros - 1) + self:unsigned(math.max(zeros - 33, 0)) * 2 ^ 32 + low
 end
 
 ---@param count integer

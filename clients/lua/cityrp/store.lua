@@ -19,18 +19,22 @@ local MAX_DEFAULT_REPORTS = 262144
 ---@field is_ended? boolean the server has removed it, and the engine has yet to
 
 ---@class cityrp.Cover
+---@field place cityrp.Place
+---@field var cityrp.Var
 ---@field value any
 ---@field encoded? cityrp.Bits
 ---@field referent? cityrp.Place|false for a reference, the entity that it meant, if that could be read
 ---@field is_claim boolean or else a prediction
----@field sequence? integer of a claim that has been sent
----@field deadline? number of a prediction, once a flush has seen it
+---@field is_guess boolean a prediction that is tied to no call
+---@field call? integer the one that a prediction is tied to
+---@field sequence? integer of a claim that has been sent; under `calls` the number of its call
+---@field deadline? number of a guess, once a flush has seen it
 
 ---@class cityrp.Store
 ---@field manifest? cityrp.Manifest
 ---@field globals cityrp.Place
 ---@field entities table<integer, cityrp.Place>
----@field covers table<string, cityrp.Cover> on the own player, by var name
+---@field covers table<cityrp.Place, table<string, cityrp.Cover>> by var name
 ---@field bytes integer roughly the memory that the confirmed values take
 ---@field private occupants table<integer, integer> the UserID that the messages give each slot
 ---@field private references cityrp.References
@@ -61,12 +65,35 @@ function Store:own()
   return self.manifest and self.entities[self.manifest.own_index]
 end
 
+---@param place? cityrp.Place
+---@param name string
+---@return cityrp.Cover?
+function Store:cover_of(place, name)
+  local covers = self.covers[place]
+  return covers and covers[name]
+end
+
+---@return cityrp.Cover[] covers by index, and then by id
+function Store:all_covers()
+  local list = {}
+  for _, covers in pairs(self.covers) do
+    for _, cover in pairs(covers) do
+      list[#list + 1] = cover
+    end
+  end
+  table.sort(list, function(left, right)
+    if left.place ~= right.place then return left.place.index < right.place.index end
+    return left.var.id < right.var.id
+  end)
+  return list
+end
+
 ---@param place cityrp.Place
 ---@param name string
 ---@return any value the cover or else the confirmed value, with no default
 function Store:stored(place, name)
-  local cover = self.covers[name]
-  if cover and place == self:own() then return self:shown_by(cover) end
+  local cover = self:cover_of(place, name)
+  if cover then return self:shown_by(cover) end
   return place.values[name]
 end
 
@@ -115,8 +142,10 @@ function Store:watch_references(index)
   if self.watching[index] then return end
   self.watching[index] = true
   self.references:each(index, function(place, name) self:watch(place, name) end)
-  for name, cover in pairs(self.covers) do
-    if cover.value == index then self:watch(self:own(), name) end
+  for place, covers in pairs(self.covers) do
+    for name, cover in pairs(covers) do
+      if cover.value == index then self:watch(place, name) end
+    end
   end
 end
 
@@ -143,7 +172,7 @@ function Store:report()
     local place = before.place
     if self:place(place.index) == place then
       local name = before.name
-      local new, predicted = self:read(place, name), self.covers[name] and place == self:own() or nil
+      local new, predicted = self:read(place, name), self:cover_of(place, name) and true
       if not value.equal(new, before.old) then
         self.hooks:post("change", place.index, name, new, before.old, predicted)
       end
@@ -179,15 +208,23 @@ function Store:confirm(place, name, new, encoded)
   end
   counted.put(place, name, new)
   self.bytes = self.bytes + value.weight(new) - value.weight(old)
-  local cover = self.covers[name]
-  if cover and not cover.is_claim and place == self:own() then self.covers[name] = nil end
+  local cover = self:cover_of(place, name)
+  if cover and cover.is_guess then self:uncover(cover) end
 end
 
----@param name string
----@param cover? cityrp.Cover
-function Store:cover(name, cover)
-  self:watch(self:own(), name)
-  self.covers[name] = cover
+---@param cover cityrp.Cover in place of any that its var has
+function Store:cover(cover)
+  self:watch(cover.place, cover.var.name)
+  self.covers[cover.place] = self.covers[cover.place] or {}
+  self.covers[cover.place][cover.var.name] = cover
+end
+
+---@param cover cityrp.Cover
+function Store:uncover(cover)
+  local covers = self.covers[cover.place]
+  self:watch(cover.place, cover.var.name)
+  covers[cover.var.name] = nil
+  if next(covers) == nil then self.covers[cover.place] = nil end
 end
 
 ---@param place cityrp.Place
@@ -233,13 +270,19 @@ function Store:forget_occupants()
 end
 
 ---@param index integer
-function Store:drop(index)
+---@param out_of_view? true
+function Store:drop(index, out_of_view)
   local entity = self.entities[index]
   if not entity then return end
   self:watch_references(index)
   self.entities[index] = nil
   self:clear(entity)
-  self.hooks:post("removed", index)
+  for _, cover in ipairs(self.covers[entity] and self:all_covers() or {}) do
+    local is_lost = cover.place == entity and cover.is_claim
+    if is_lost then self.hooks:post("refused", cover.var.name, "its entity has gone") end
+  end
+  self.covers[entity] = nil
+  self.hooks:post("removed", index, out_of_view)
 end
 
 ---Adds an entity in place of any that is there.

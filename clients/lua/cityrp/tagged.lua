@@ -54,6 +54,8 @@ local function tag_of(subject)
   return TAG_OF_KIND[kind] or fault.raise("a " .. kind .. " cannot be sent")
 end
 
+tagged.tag_of = tag_of
+
 ---@param key any
 ---@return { key: any, rank: integer, order: number|string, excess: number }
 local function sortable(key)

@@ -65,10 +65,11 @@ end
 
 ---@private
 ---@param index integer
-function World:remove(index)
+---@param out_of_view? true
+function World:remove(index, out_of_view)
   local store = self.store
   store:clear_references(index)
-  if not store.manifest.external then return store:drop(index) end
+  if not store.manifest.external then return store:drop(index, out_of_view) end
   store:set_occupant(index, nil)
   self.pending:drop(index)
   local entity = store.entities[index]
@@ -130,7 +131,7 @@ function World:apply(step)
   if is_own and not step.entries then return end
   if external and step.user_id then store:set_occupant(step.index, step.user_id) end
   if step.op == "remove" then
-    self:remove(step.index)
+    self:remove(step.index, step.out_of_view)
   elseif step.op == "create" then
     local entity = external and store.entities[step.index] or nil
     if entity and (not step.user_id or store.manifest:same_user(step.user_id, entity.user_id)) then

@@ -44,6 +44,19 @@ function Writer:flag(set)
   self:unsigned(set and 1 or 0, 1)
 end
 
+---@param number integer of any size, below 2^64
+function Writer:number(number)
+  local _, bits = math.frexp(number)
+  for _ = 1, bits do
+    self:flag(false)
+  end
+  self:flag(true)
+  if number == 0 then return end
+  local rest = number - 2 ^ (bits - 1)
+  self:unsigned(rest % 2 ^ 32, math.min(bits - 1, 32))
+  self:unsigned(floor(rest / 2 ^ 32), math.max(bits - 33, 0))
+end
+
 ---@param data string
 function Writer:bytes(data)
   for at = 1, #data do

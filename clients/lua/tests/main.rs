@@ -1,5 +1,6 @@
 //! Runs the Lua client under LuaJIT: against the vectors, the Rust client and the Rust server.
 
+mod calls;
 mod capture;
 mod codecs;
 mod host;

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use cityrp_cli::json;
-use cityrp_net::{Client, ClientConfig, ClientEvent, Continuity, Entity, Features, PeerError, Schema, Value};
+use cityrp_net::{
+    CallError, Client, ClientConfig, ClientEvent, Continuity, Entity, Features, PeerError, Schema, Value,
+};
 use cityrp_wire::frame::Kind;
 use mlua::{FromLuaMulti, IntoLuaMulti, ObjectLike, Table};
 use serde_json::{Map, Value as Json, json};
@@ -17,8 +19,18 @@ pub enum Call {
     Flush(Duration),
     Set(String, Value),
     Command(String, Value),
+    /// A method of the Lua client that takes an index. A prediction is tied to the latest call.
+    On {
+        method: &'static str,
+        index: u32,
+        name: String,
+        value: Value,
+    },
     Spawn(u32),
-    Join { index: u32, user_id: u32 },
+    Join {
+        index: u32,
+        user_id: u32,
+    },
     Despawn(u32),
 }
 
@@ -31,6 +43,7 @@ pub struct Twins<'h> {
     /// Says how to reproduce a disagreement.
     label: String,
     calls: usize,
+    last_call: Option<cityrp_net::Call>,
 }
 
 /// The text of a Goodbye is each client's own, so only its kind and code count.
@@ -41,7 +54,7 @@ fn comparable(message: &[u8]) -> String {
     }
 }
 
-fn report(event: ClientEvent) -> Option<Json> {
+fn report(client: &Client, event: ClientEvent) -> Option<Json> {
     Some(match event {
         ClientEvent::Ready(Continuity::First) => json!({ "ready": "first" }),
         ClientEvent::Ready(Continuity::NewWorld) => json!({ "ready": "new_world" }),
@@ -55,6 +68,23 @@ fn report(event: ClientEvent) -> Option<Json> {
             notice.entity().into_iter().for_each(|entity| report["entity"] = entity.index().into());
             report
         }
+        ClientEvent::Ownership { index, is_owned, .. } => json!({ "ownership": index, "owned": is_owned }),
+        ClientEvent::EventsDropped(count) => json!({ "dropped": count }),
+        ClientEvent::Despawned(entity) if client.is_out_of_view(entity) => {
+            json!({ "despawned": entity.index(), "out_of_view": true })
+        }
+        ClientEvent::Answered(answer) => {
+            let request = answer.var();
+            let (key, outcome) = match answer.get(request).unwrap() {
+                Ok(reply) => ("reply", json::value(&reply, client.schema().reply_to(request).unwrap().codec())),
+                Err(CallError::Refused(reason)) => ("refusal", reason.into()),
+                Err(CallError::TimedOut) => ("failure", "timed_out".into()),
+                Err(CallError::Lost) => ("failure", "lost".into()),
+                // A reply in a var that is not the request's. Lua has no types to clash, and takes it as it is.
+                Err(_) => ("reply", Json::Null),
+            };
+            json!({ "answered": request.name(), key: outcome })
+        }
         _ => return None,
     })
 }
@@ -66,8 +96,8 @@ impl<'h> Twins<'h> {
 
     pub fn offering(host: &'h Host, label: String, features: Features) -> Self {
         let rust = Client::with_config(Schema::default(), ClientConfig::default().features(features));
-        let lua = host.call("twin", "new", features.contains(Features::PATCHES));
-        Self { host, rust, lua, converted: BTreeSet::new(), label, calls: 0 }
+        let lua = host.call("twin", "new", (features.contains(Features::CALLS), features.contains(Features::PATCHES)));
+        Self { host, rust, lua, converted: BTreeSet::new(), label, calls: 0, last_call: None }
     }
 
     fn position(&self) -> String {
@@ -102,6 +132,17 @@ impl<'h> Twins<'h> {
         self.lua("write", (method, name, self.host.json(&json)))
     }
 
+    fn write_on(&mut self, method: &str, index: u32, name: &str, value: &Value) -> (bool, bool) {
+        let json = json::value(value, self.rust.schema().var(name).unwrap().codec());
+        let rust = self.rust.entity(index).is_some_and(|entity| match method {
+            "set_on" => self.rust.set_on(entity, name, value).is_ok(),
+            "predict" => self.last_call.is_some_and(|call| self.rust.predict(call, entity, name, value).is_ok()),
+            "call" => self.rust.call(entity, name, value).map(|call| self.last_call = Some(call)).is_ok(),
+            _ => self.rust.request(entity, name, value).map(|call| self.last_call = Some(call)).is_ok(),
+        });
+        (rust, self.lua("write_on", (method, index, name, self.host.json(&json))))
+    }
+
     /// Returns whether both clients took the call.
     pub fn call(&mut self, call: &Call) -> bool {
         let (rust, lua) = match call {
@@ -112,6 +153,7 @@ impl<'h> Twins<'h> {
             }
             Call::Set(name, value) => (self.rust.set(name, value).is_ok(), self.write("set", name, value)),
             Call::Command(name, value) => (self.rust.command(name, value).is_ok(), self.write("command", name, value)),
+            Call::On { method, index, name, value } => self.write_on(method, *index, name, value),
             &Call::Spawn(index) => (self.rust.spawn_at(index).is_ok(), self.lua("call", ("add_entity", index))),
             &Call::Join { index, user_id } => {
                 (self.rust.join_at(index, user_id).is_ok(), self.lua("call", ("add_player", index, user_id)))
@@ -128,7 +170,8 @@ impl<'h> Twins<'h> {
 
     /// Checks what both have sent and reported since the last time, and returns the Lua client's messages.
     pub fn compare_output(&mut self) -> Vec<Vec<u8>> {
-        let reports: Json = std::iter::from_fn(|| self.rust.poll_event()).filter_map(report).collect();
+        let reports: Json =
+            std::iter::from_fn(|| self.rust.poll_event().map(|event| report(&self.rust, event))).flatten().collect();
         let sent: Vec<String> = self.lua("expect_reports", self.host.json(&reports));
         let sent: Vec<Vec<u8>> = sent.iter().map(|message| hex::decode(message).unwrap()).collect();
         let from_lua: Vec<_> = sent.iter().map(|message| comparable(message)).collect();
@@ -155,6 +198,7 @@ impl<'h> Twins<'h> {
             let player = entity.and_then(|entity| self.rust.player(entity.index()));
             json!({
                 "index": entity.map(Entity::index),
+                "owned": entity.is_some_and(|entity| self.rust.owns(entity)),
                 "class": entity.and_then(|entity| self.rust.class(entity)),
                 "user_id": player.and_then(|player| self.rust.user_id(player)),
                 "reads": reads,

@@ -3,12 +3,16 @@
 use crate::host::{Host, ROOT};
 
 fn run(name: &str) {
+    run_list(name, name);
+}
+
+fn run_list(name: &str, list: &str) {
     let text = std::fs::read_to_string(format!("{ROOT}/../../spec/vectors/{name}.json")).unwrap();
     let file: serde_json::Value = serde_json::from_str(&text).unwrap();
     let host = Host::new();
     let passed: usize = host.call("vectors", name, host.json(&file));
     assert_ne!(passed, 0);
-    assert_eq!(passed, file[name].as_array().unwrap().len());
+    assert_eq!(passed, file[list].as_array().unwrap().len());
 }
 
 #[test]
@@ -24,6 +28,11 @@ fn messages() {
 #[test]
 fn refusals() {
     run("refusals");
+}
+
+#[test]
+fn calls() {
+    run_list("features", "numbers");
 }
 
 #[test]

@@ -103,6 +103,7 @@ end
 function from_json.reports(client, json)
   for _, report in ipairs(json) do
     if report.event then report.value = from_json.var(client, report.event, report.value) end
+    if report.reply ~= nil then report.reply = from_json.var(client, report.answered .. ".reply", report.reply) end
   end
   return json
 end

@@ -69,6 +69,12 @@ function support.record_reports(client)
   record("bootstrapped", function() return { bootstrapped = true } end)
   record("event", function(index, name, value) return { event = name, entity = index, value = value } end)
   record("refused", function(name) return { refused = name } end)
+  record("answered", function(_, name, reply, failure, reason)
+    return { answered = name, reply = reply, refusal = reason, failure = not reason and failure or nil }
+  end)
+  record("ownership", function(index, owned) return { ownership = index, owned = owned } end)
+  record("dropped", function(count) return { dropped = count } end)
+  record("removed", function(index, out_of_view) return out_of_view and { despawned = index, out_of_view = true } end)
   record("closed", function(text) return { closed = text } end)
   record("error", function(text) return { error = text } end)
   return reports

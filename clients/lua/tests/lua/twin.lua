@@ -54,8 +54,8 @@ function Twin:expect_display()
   expect(self.display, getters, "a display that is fed by the hooks")
 end
 
-function Twin.new(patches)
-  local client, sent = support.connect({ patches = patches })
+function Twin.new(calls, patches)
+  local client, sent = support.connect({ calls = calls, patches = patches })
   local reports = support.record_reports(client)
   local self = setmetatable({ client = client, sent = sent, reports = reports, display = { [GLOBALS] = {} } }, Twin)
   client:on("closed", function(_, code) reports[#reports].closed = code end)
@@ -69,6 +69,14 @@ end
 
 function Twin:write(method, name, json)
   return self:call(method, name, from_json.var(self.client, name, json))
+end
+
+function Twin:write_on(method, index, name, json)
+  local subject = from_json.var(self.client, name, json)
+  if method == "predict" then return self:call(method, self.last_call, index, name, subject) end
+  local ok, result = self:call(method, index, name, subject)
+  if ok and result then self.last_call = result end
+  return ok
 end
 
 function Twin:expect_reports(json)
@@ -86,6 +94,7 @@ function Twin:expect_reads(places)
     local index = place.index ~= null and place.index or nil
     if index then
       local entity = client:entity(index)
+      expect(client:owns(index), place.owned, "ownership")
       expect(entity.class or null, place.class, "class")
       expect(entity.user_id and entity.user_id % 2 ^ manifest.user_id_bits or null, place.user_id, "UserID")
     end

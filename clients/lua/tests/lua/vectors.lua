@@ -8,6 +8,7 @@ local Manifest = require("cityrp.manifest")
 local outbound = require("cityrp.outbound")
 local patch = require("cityrp.patch")
 local Reader = require("cityrp.reader")
+local Writer = require("cityrp.writer")
 local from_json = require("from_json")
 local support = require("support")
 
@@ -44,7 +45,7 @@ function vectors.values(file)
 end
 
 local function describe_step(step)
-  if step.op == "remove" then return { op = "despawn", entity = step.index } end
+  if step.op == "remove" then return { op = step.out_of_view and "hide" or "despawn", entity = step.index } end
   if step.op == "create" and step.user_id then return { op = "join", slot = step.index, userid = step.user_id } end
   if step.op == "create" then return { op = "spawn", entity = step.index, class = step.class } end
   local vars = {}
@@ -82,23 +83,36 @@ local function check_read(manifest, case)
   expect(message, expected, "meaning")
 end
 
+local function entry_of(manifest, means)
+  local var = manifest.by_name[means.var]
+  return var, means.value ~= null and encoding.encode(var.codec, from_json.value(var.codec, means.value)) or nil
+end
+
 local WRITERS = {
   Sync = function(_, means) return outbound.sync(means.manifest) end,
   ResyncRequest = function(manifest, means) return table.concat(outbound.resync_requests(manifest, means.indexes)) end,
   Goodbye = function(_, means) return outbound.goodbye(means.code, means.text) end,
   ClientSet = function(manifest, means)
-    local var = manifest.by_name[means.var]
-    local encoded = means.value ~= null and encoding.encode(var.codec, from_json.value(var.codec, means.value)) or nil
-    return outbound.client_set(manifest, means.sequence, var, encoded)
+    return outbound.client_set(manifest, means.sequence, entry_of(manifest, means))
+  end,
+  Call = function(manifest, means)
+    local target = means.entity ~= null and means.entity or nil
+    return outbound.call(manifest, means.call, means.removals, target, entry_of(manifest, means))
   end,
 }
 
+local function read_manifest(hex)
+  return Manifest.read(inbound.read(from_hex(hex)).part, nil, Manifest.CALLS)
+end
+
+local function check_message(file, case)
+  local manifest = read_manifest(file.manifests[case.manifest])
+  if case.to == "client" then return check_read(manifest, case) end
+  expect(support.to_hex(WRITERS[case.kind](manifest, case.means)), case.hex, "written")
+end
+
 function vectors.messages(file)
-  return run_cases(file.messages, function(case)
-    local manifest = Manifest.read(inbound.read(from_hex(file.manifests[case.manifest])).part)
-    if case.to == "client" then return check_read(manifest, case) end
-    expect(support.to_hex(WRITERS[case.kind](manifest, case.means)), case.hex, "written")
-  end)
+  return run_cases(file.messages, function(case) check_message(file, case) end)
 end
 
 local function whole_state(client)
@@ -109,9 +123,9 @@ local function whole_state(client)
   return state
 end
 
-function vectors.refusals(file)
+function vectors.refusals(file, options)
   return run_cases(file.refusals, function(case)
-    local client, sent = support.connect()
+    local client, sent = support.connect(options)
     if case.manifest ~= null then assert(client:receive(from_hex(file.manifests[case.manifest]))) end
     local before = whole_state(client)
     support.drain(sent)
@@ -123,7 +137,21 @@ function vectors.refusals(file)
   end)
 end
 
+local last_call
+
+local function call_on(client, step)
+  local name, index = step.set or step.command or step.request or step.predict, step.entity
+  local subject = from_json.var(client, name, step.value)
+  index = index or client:session().own_index
+  if step.set then return client:set_on(index, name, subject) end
+  if step.predict then return client:predict(last_call, index, name, subject) end
+  local ok, result = client[step.request and "request" or "call"](client, index, name, subject)
+  last_call = result
+  return ok, not ok and result or nil
+end
+
 local function call(client, step)
+  if step.entity or step.request or step.predict then return call_on(client, step) end
   if step.receive then return client:receive(from_hex(step.receive)) end
   if step.flush then return client:flush(step.flush) end
   if step.set then return client:set(step.set, from_json.var(client, step.set, step.value)) end
@@ -136,6 +164,7 @@ end
 function vectors.connections(file)
   return run_cases(file.connections, function(case)
     local options = { prediction_timeout = file.prediction_timeout, pending_ttl = file.pending_ttl }
+    options.calls = case.offers == Manifest.CALLS
     local client, sent = support.connect(options)
     local reports = support.record_reports(client)
     for position, step in ipairs(case.steps) do
@@ -145,6 +174,43 @@ function vectors.connections(file)
       expect(support.drain(reports), from_json.reports(client, step.reported), what .. ", reported")
       from_json.expect_state(client, step.state, what)
     end
+  end)
+end
+
+local function only(cases, is_kept)
+  local kept = {}
+  for _, case in ipairs(cases) do
+    if is_kept(case) then kept[#kept + 1] = case end
+  end
+  assert(kept[1], "no case is left")
+  return kept
+end
+
+-- The cases of `calls` without `ticks`. No Lua client counts past 2^53, so it writes no such number.
+function vectors.features(file)
+  run_cases(only(file.messages, function(case)
+    return case.manifest == "calls" and (case.to == "client" or case.means.call < 2 ^ 53)
+  end), function(case) check_message(file, case) end)
+  local function lacks_ticks(case) return inbound.read(from_hex(case.hex)).part:byte(2) % 2 == 0 end
+  run_cases(only(file.extensions, lacks_ticks), function(case)
+    local requests = {}
+    for _, var in ipairs(read_manifest(case.hex).vars) do
+      requests[#requests + 1] = var.is_request and var.name or nil
+    end
+    expect(requests, case.requests)
+  end)
+  file.refusals = only(file.refusals, function(case)
+    return case.to == "client" and (case.manifest == "calls" or case.manifest == null)
+  end)
+  vectors.refusals(file, { calls = true })
+  file.connections = only(file.connections, function(case) return case.offers == Manifest.CALLS end)
+  vectors.connections(file)
+  return run_cases(file.numbers, function(case)
+    local run, number, writer = support.from_bits(case.bits), tonumber(case.number), Writer.new()
+    expect(select(2, fault.catch(Reader.number, Reader.new(run.data, run.bits))), case.fault or number)
+    if case.fault or number > 2 ^ 63 then return end
+    writer:number(number)
+    expect(writer:finish(), run)
   end)
 end
 

@@ -47,7 +47,7 @@ impl<'h> Game<'h> {
 
     pub fn offering(host: &'h Host, lifecycle: Lifecycle, seed: u64, features: Features) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let plan = Plan::new(&mut rng, lifecycle, features.contains(Features::PATCHES));
+        let plan = Plan::new(&mut rng, lifecycle, features);
         let config = ServerConfig::default()
             .session(Session::new(rng.u64(..), rng.u64(..)))
             .split_bytes([100, 16_384][rng.usize(..2)])
@@ -84,8 +84,15 @@ impl<'h> Game<'h> {
             self.server.receive(self.player, &message).expect("the server takes what the Lua client sends");
         }
         while let Some(event) = self.server.poll_event() {
-            if let ServerEvent::Command(notice) = event {
-                self.commands.push((notice.var().name().into(), notice.value()));
+            match event {
+                ServerEvent::Command(notice) => self.commands.push((notice.var().name().into(), notice.value())),
+                // A reload may have ended it, and some get no answer.
+                ServerEvent::Request(request) => match self.rng.u8(..4) {
+                    0 => {}
+                    1 => _ = self.server.refuse(&request, "not today"),
+                    reply => _ = self.server.reply(&request, request.var().name(), Value::from(reply)),
+                },
+                _ => {}
             }
         }
     }
@@ -173,6 +180,25 @@ impl<'h> Game<'h> {
         let Some(var) = self.rng.choice(self.twins.rust.schema().vars()).cloned() else { return };
         let (name, value) = (var.name().into(), self.random_value(&var));
         self.call(if var.is_no_sync() { Call::Command(name, value) } else { Call::Set(name, value) });
+    }
+
+    /// Hides an entity or gives it away, or has the client aim at one. Most of the client's calls are refused.
+    pub fn use_calls(&mut self) {
+        let (index, coin) = (self.rng.u32(self.indexes()), self.rng.bool());
+        match (self.rng.u8(..8), self.server.entity(index)) {
+            (0, Some(entity)) => _ = self.server.set_owner(entity, (self.rng.u8(..4) != 0).then_some(self.player)),
+            (1, Some(entity)) if self.server.schema().lifecycle() == Lifecycle::Managed => {
+                self.server.set_hidden(entity, coin).unwrap()
+            }
+            _ => {
+                let Some(var) = self.rng.choice(self.twins.rust.schema().vars()).cloned() else { return };
+                let index =
+                    self.rng.choice(self.twins.rust.entities().collect::<Vec<_>>()).map_or(index, Entity::index);
+                let methods = if var.is_no_sync() { ["call", "request"] } else { ["set_on", "predict"] };
+                let (method, value) = (methods[usize::from(coin)], self.random_value(&var));
+                self.call(Call::On { method, index, name: var.name().into(), value });
+            }
+        }
     }
 
     pub fn step(&mut self) {

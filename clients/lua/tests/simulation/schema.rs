@@ -1,6 +1,6 @@
 //! Random schemas, and random changes to them.
 
-use cityrp_net::{Audience, Descriptor, Layout, Lifecycle, Registry, Schema, Scope, Value};
+use cityrp_net::{Audience, Descriptor, Features, Layout, Lifecycle, Registry, Schema, Scope, Value};
 use fastrand::Rng;
 
 use crate::random;
@@ -14,6 +14,7 @@ enum Role {
     Predicted,
     Claimed,
     Command,
+    Request,
 }
 
 const ROLES: [Role; 8] =
@@ -36,20 +37,31 @@ pub struct Plan {
     declared: usize,
     /// Most vars are lists, for a game with patches.
     has_lists: bool,
+    /// Entities too have vars that a client writes, and there are requests.
+    has_calls: bool,
 }
 
 impl Plan {
     /// Few indexes and narrow UserIDs, so that slots are reused and UserIDs wrap.
-    pub fn new(rng: &mut Rng, lifecycle: Lifecycle, has_lists: bool) -> Self {
+    pub fn new(rng: &mut Rng, lifecycle: Lifecycle, features: Features) -> Self {
+        let (has_lists, has_calls) = (features.contains(Features::PATCHES), features.contains(Features::CALLS));
         let layout = Layout::new(rng.u32(2..=4), rng.u32(3..=4)).unwrap().with_user_id_bits(rng.u32(8..=32)).unwrap();
-        let mut plan =
-            Self { lifecycle, layout, classes: rng.usize(..=CLASSES.len()), vars: Vec::new(), declared: 0, has_lists };
-        plan.vars = ROLES.iter().map(|&role| plan.declare(rng, role)).collect();
+        let mut plan = Self {
+            lifecycle,
+            layout,
+            classes: rng.usize(..=CLASSES.len()),
+            vars: Vec::new(),
+            declared: 0,
+            has_lists,
+            has_calls,
+        };
+        let more: &[Role] = if has_calls { &[Role::Request, Role::Request, Role::Predicted] } else { &[] };
+        plan.vars = ROLES.iter().chain(more).map(|&role| plan.declare(rng, role)).collect();
         plan
     }
 
     fn declare(&mut self, rng: &mut Rng, role: Role) -> Declaration {
-        let needs_bound = matches!(role, Role::Claimed | Role::Command);
+        let needs_bound = matches!(role, Role::Claimed | Role::Command | Role::Request);
         let codec = match rng.u8(..8) {
             0 => Descriptor::Entity,
             1 => Descriptor::Player,
@@ -60,13 +72,15 @@ impl Plan {
         let list = Descriptor::list(codec.clone(), 20);
         let codec = if self.has_lists && list.check().is_ok() && rng.u8(..4) != 0 { list } else { codec };
         let scope = match role {
+            _ if self.has_calls && rng.bool() => Scope::Entity,
             Role::Predicted => Scope::LocalPlayer,
-            Role::Claimed | Role::Command => [Scope::Player, Scope::LocalPlayer][rng.usize(..2)],
+            Role::Claimed | Role::Command | Role::Request => [Scope::Player, Scope::LocalPlayer][rng.usize(..2)],
             Role::State | Role::Event => rng.choice(Scope::ALL).unwrap(),
         };
         let can_have_default = !matches!(codec, Descriptor::Entity | Descriptor::Player);
         let default = (can_have_default && rng.u8(..3) == 0).then(|| random::value(rng, &codec, self.layout));
         let audience = if role == Role::State && rng.bool() { Audience::Pvs } else { Audience::Broadcast };
+        let audience = if role == Role::Predicted && scope == Scope::Entity { Audience::Owner } else { audience };
         self.declared += 1;
         // A random first letter makes a new var shift the ids of the others.
         Declaration { name: format!("{}{}", rng.lowercase(), self.declared), role, scope, audience, codec, default }
@@ -102,6 +116,7 @@ impl Plan {
                 Role::Predicted => builder.predictable(),
                 Role::Claimed => builder.client_owned().debounce(0.3),
                 Role::Command => builder.no_sync().client_owned(),
+                Role::Request => builder.request(Descriptor::UInteger(8)),
             };
             if let Some(default) = &var.default {
                 builder.default(default.clone());
