@@ -31,8 +31,11 @@ struct Host {
 pub fn run(address: &str) -> Result<()> {
     process::detach_log();
     let (mut host, stop) = (Host::start(address)?, StopRequest::listen()?);
-    writeln!(io::stdout(), "Open http://{}/ to play. A second tab is a second player.", host.web.local_addr())?;
-    if !host.web.local_addr().ip().is_loopback() {
+    let bound = host.web.local_addr();
+    // No browser opens 0.0.0.0.
+    let shown = if bound.ip().is_unspecified() { format!("localhost:{}", bound.port()) } else { bound.to_string() };
+    writeln!(io::stdout(), "Open http://{shown}/ to play. A second tab is a second player.")?;
+    if !bound.ip().is_loopback() {
         log("warning: whoever can reach this address can play, and WebSocket is not encrypted");
     }
     host.tick_until(|_| stop.has_come())?;

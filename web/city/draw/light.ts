@@ -41,9 +41,9 @@ function mix(from: Rgb, to: Rgb, share: number): Rgb {
 function makeGlow(): HTMLCanvasElement {
   const pen = makePen(64, 64);
   const gradient = pen.createRadialGradient(32, 32, 0, 32, 32, 32);
-  gradient.addColorStop(0, "rgb(190 140 50)");
-  gradient.addColorStop(0.45, "rgb(190 140 50 / 45%)");
-  gradient.addColorStop(1, "rgb(190 140 50 / 0%)");
+  gradient.addColorStop(0, "rgb(165 122 34)");
+  gradient.addColorStop(0.45, "rgb(165 122 34 / 45%)");
+  gradient.addColorStop(1, "rgb(165 122 34 / 0%)");
   pen.fillStyle = gradient;
   pen.fillRect(0, 0, 64, 64);
   return pen.canvas;

@@ -1,5 +1,6 @@
 //! What players may do, and what they are refused.
 
+use cityrp_net::harness::Link;
 use cityrp_net::{CallError, Goodbye, GoodbyeReason, Me};
 
 use super::*;
@@ -107,6 +108,23 @@ fn a_flood_of_inputs_is_no_faster_than_walking() {
         town.run(1);
     }
     assert!((25 * 20..=33 * 20).contains(&(town.at(ada)[0] - start[0])), "{:?}", town.at(ada));
+}
+
+#[test]
+fn a_walker_takes_even_steps_over_a_bad_link() {
+    let mut town = Town::new();
+    let link = Link::default().latency(Duration::from_millis(75)).jitter(Duration::from_millis(20)).loss(0.05).seed(1);
+    town.harness.set_link(None, link);
+    let ada = town.join(1);
+    town.run(60);
+    let mut uneven = 0;
+    for tick in 0..300 {
+        let (controls, before) = (Controls { heading: 0, pace: Pace::Ahead }, town.at(ada));
+        town.harness.client_mut(ada).send_input(Citizen::CONTROLS, controls).unwrap();
+        town.run(1);
+        uneven += u32::from(tick >= 10 && town.at(ada)[0] - before[0] != 20);
+    }
+    assert!(uneven <= 3, "{uneven}");
 }
 
 #[test]
