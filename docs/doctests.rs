@@ -17,4 +17,5 @@ pages! {
     collections "collections.md",
     schema "schema.md",
     saving "saving.md",
+    transports "transports.md",
 }

@@ -114,7 +114,7 @@ fn a_client_that_the_server_does_not_read_gives_up<A: Adapter>(mut net: Net<A>) 
     net.join();
     let (peer, mut sent) = (&mut net.peers[0], 0);
     while !peer.client.is_closed() && sent < 1000 {
-        peer.client.command(Person::SAY, &"x".repeat(60_000)).unwrap();
+        peer.client.command(Person::SAY, "x".repeat(60_000)).unwrap();
         A::frame(&mut peer.end, &mut peer.client, net.now);
         sent += 1;
     }
