@@ -83,8 +83,8 @@ type Changes<Part, S extends Schema> = {
 
 /** What `Client.on` can listen to. A listener runs once all of a message is applied. */
 export interface Reports<S extends Schema = AnySchema> {
-  /** A manifest has started a world: the first of this connection, another level, or that of a restarted server. */
-  ready: { cause: "first" | "new_world" | "restart" };
+  /** A manifest has started a world: the client's first, the same on a new connection, another level, or a restarted server's. */
+  ready: { cause: "first" | "same_world" | "new_world" | "restart" };
   /** Every entity has arrived. */
   bootstrapped: undefined;
   /** The server has another schema for the same world. */

@@ -1,40 +1,55 @@
 import type { Drop } from "./api.js";
-import type { Datagram } from "./wire/datagram.js";
+import type { Learned } from "./compact/packed.js";
+import { type Rows, Trails } from "./compact/points.js";
+import { MAX_BASIS_BACK, PACKED_BIT, type Packing, readPackedEntries, readPacking } from "./compact/state.js";
+import { type Anchor, Receipts, WINDOW } from "./receipts.js";
+import { Reader } from "./wire/bits.js";
+import { type Content, type Head, type MovingGroup, readContent, readHead } from "./wire/datagram.js";
+import { type Manifest, uses } from "./wire/manifest.js";
 import { ack, type EncodedInput } from "./wire/outgoing.js";
-import type { Step } from "./wire/parts.js";
-import { firstFlush, type Flush, nextFlush } from "./wire/stamps.js";
+import type { Address, Step } from "./wire/parts.js";
+import type { Row } from "./wire/scalars.js";
 
-const WINDOW = 64n;
-const KEPT = 128;
-
-/** What is kept of a datagram that was applied. */
-export interface Anchor {
-  readonly messages: bigint;
-  readonly flush: Flush;
+/** A datagram that is fit to apply, without the parts that are to be passed over. */
+export interface Admitted extends Anchor {
+  readonly head: Head;
+  readonly basis: bigint | undefined;
+  readonly applied: bigint | undefined;
+  readonly groups: readonly MovingGroup[];
 }
-
-const NO_ANCHOR: Anchor = { messages: 0n, flush: firstFlush(0n) };
 
 function rewrites(step: Step): boolean {
   return step.op === "set" ? step.entries.some((entry) => entry.var.unreliable) : step.op !== "emit";
 }
 
-/** The lane of datagrams under one manifest: which to take, and what to acknowledge. */
+/** The lane of datagrams under one manifest: how they stand to the reliable messages, and what to acknowledge. */
 export class Lane {
+  readonly #manifest: Manifest;
+  readonly #learned: Learned;
+  readonly #maxMemory: number;
+  readonly #tag: number;
   readonly #datagramBytes: number;
-  readonly #anchors = new Map<bigint, Anchor>();
-  /** The number of the last message that rewrote each place. */
+  readonly #receipts = new Receipts();
+  readonly #trails: Trails | undefined;
+  /** The number of the last message that rewrote each place, lowest first, until a datagram has caught up with it. */
   readonly #rewritten = new Map<number, number>();
   #messages = 0;
-  #tick = 0n;
-  #receipt: { newest: bigint; window: bigint; arrivedAt: number } | undefined;
+  #lastCodebook = 0;
+  #basis = 0n;
   #isAckOwed = false;
 
   constructor(
-    readonly tag: number,
-    datagramBytes: number,
+    { tag, datagramBytes }: { tag: number; datagramBytes: number },
+    manifest: Manifest,
+    learned: Learned,
+    maxMemory: number,
   ) {
+    this.#manifest = manifest;
+    this.#learned = learned;
+    this.#maxMemory = maxMemory;
+    this.#tag = tag;
     this.#datagramBytes = datagramBytes;
+    this.#trails = uses(manifest, "compact") ? new Trails(maxMemory) : undefined;
   }
 
   get isAckOwed(): boolean {
@@ -42,52 +57,101 @@ export class Lane {
   }
 
   /** Counts a reliable message, which had these steps. */
-  count(steps: readonly Step[]): void {
+  count(steps: readonly Step[], isCodebook: boolean): void {
     this.#messages++;
     this.#isAckOwed = true;
-    for (const step of steps) if (rewrites(step)) this.#rewritten.set(step.index, this.#messages);
+    if (isCodebook) this.#lastCodebook = this.#messages;
+    for (const { index } of steps.filter(rewrites)) {
+      this.#rewritten.delete(index);
+      this.#rewritten.set(index, this.#messages);
+    }
   }
 
   /** Whether a reliable message has brought this place something newer than the datagram has. */
-  isOvertaken(index: number, { messages }: Anchor): boolean {
+  #isOvertaken(index: number, { messages }: Anchor): boolean {
     return (this.#rewritten.get(index) ?? 0) > messages;
   }
 
-  /** Notes a datagram as applied, or says why it must not be. */
-  admit({ sequence, anchor: back, stamp, messages }: Datagram, now: number): Anchor | Drop {
-    if (this.#receipt && this.#receipt.newest - sequence >= WINDOW) return "stale";
-    if (this.#anchors.has(sequence)) return "duplicate";
-    const anchor = back === 0n ? NO_ANCHOR : this.#anchors.get(sequence - back);
-    if (!anchor || anchor.messages + messages > this.#messages) return "never_sent";
-    const applied = { messages: anchor.messages + messages, flush: nextFlush(anchor.flush, stamp) };
-    if (applied.flush.tick < this.#tick) return "stale";
+  /** Changes nothing. Throws a `Fault` if the datagram cannot be read. */
+  read(bytes: Uint8Array): Admitted | Drop {
+    const reader = new Reader(bytes, this.#maxMemory);
+    const difference = reader.left < 16 ? undefined : reader.uint(16) ^ this.#tag;
+    const isPacked = difference === PACKED_BIT && !!this.#trails;
+    if (difference !== 0 && !isPacked) return "foreign";
+    const head = readHead(reader);
+    const rest = isPacked ? readPacking(reader, head) : readContent(reader, this.#manifest);
+    const anchor = this.#receipts.place(head, this.#messages);
+    if (typeof anchor === "string") return anchor;
+    const packing = "basis" in rest ? rest : undefined;
+    if (packing && ((packing.hasCodebook && anchor.messages < this.#lastCodebook) || packing.basis < this.#basis))
+      return "stale";
 
-    this.#tick = applied.flush.tick;
-    this.#anchors.set(sequence, applied);
-    const [oldest = sequence] = this.#anchors.keys();
-    if (this.#anchors.size > KEPT) this.#anchors.delete(oldest);
-    this.#acknowledge(sequence, now);
-    return applied;
+    const content = "basis" in rest ? this.#unpack(reader, rest, anchor) : rest;
+    const applied = this.#isOvertaken(this.#manifest.ownIndex, anchor) ? undefined : content.applied;
+    const groups = [...(applied?.groups ?? []), ...content.groups].filter(
+      ({ index }) => !this.#isOvertaken(index, anchor),
+    );
+    return { ...anchor, head, basis: packing?.basis, applied: applied?.input, groups };
   }
 
-  #acknowledge(sequence: bigint, now: number): void {
-    const last = this.#receipt;
-    this.#isAckOwed = true;
-    if (last && sequence < last.newest) last.window |= 1n << (last.newest - sequence);
-    else {
-      const older =
-        last && sequence - last.newest < WINDOW ? BigInt.asUintN(64, last.window << (sequence - last.newest)) : 0n;
-      this.#receipt = { newest: sequence, window: older | 1n, arrivedAt: now };
+  #unpack(reader: Reader, packing: Packing, anchor: Anchor): Content {
+    const isVoid = (index: number) => this.#rewritten.has(index) && !this.#isOvertaken(index, anchor);
+    const footing = {
+      ...packing,
+      tick: anchor.flush.tick,
+      codebook: this.#learned.codebook,
+      trailOf: (index: number) => (isVoid(index) ? undefined : this.#trails?.of(index)),
+      rowsOf: (address: Address) => this.#rowsOf(address),
+    };
+    return readContent(reader, this.#manifest, (isApplied) => {
+      const isAllPassedOver = isApplied && this.#isOvertaken(this.#manifest.ownIndex, anchor);
+      return readPackedEntries(
+        reader,
+        this.#manifest,
+        footing,
+        (index) => isAllPassedOver || this.#isOvertaken(index, anchor),
+      );
+    });
+  }
+
+  #rowsOf(address: Address): Rows {
+    const rows = new Map<string, Row>();
+    for (const [name, { row }] of this.#learned.basesOf(address) ?? []) {
+      if (row && this.#manifest.byName.get(name)?.unreliable) rows.set(name, row);
     }
+    return rows;
+  }
+
+  /** Notes a datagram as applied. `apply` stores its values. */
+  take(datagram: Admitted, now: number, apply: () => void): void {
+    const {
+      head: { sequence },
+      flush: { tick },
+      messages,
+      basis,
+      groups,
+    } = datagram;
+    this.#receipts.add(sequence, { messages, flush: datagram.flush }, now);
+    this.#isAckOwed = true;
+    this.#basis = basis ?? this.#basis;
+    for (const [index, message] of this.#rewritten) {
+      if (message > messages) break;
+      this.#rewritten.delete(index);
+      this.#trails?.drop(index);
+    }
+    for (const group of groups) this.#trails?.begin(group.index, () => this.#rowsOf(group));
+    apply();
+    const reach = this.#receipts.newest - WINDOW - MAX_BASIS_BACK;
+    const lowestBasis = reach > this.#basis ? reach : this.#basis;
+    for (const group of groups)
+      this.#trails?.add(group.index, { sequence, tick, rows: this.#rowsOf(group) }, lowestBasis);
   }
 
   /** An Ack with as many of the newest inputs as fit. */
   ack(inputs: readonly EncodedInput[], now: number): Uint8Array {
     this.#isAckOwed = false;
-    const last = this.#receipt;
-    const receipt = last && { ...last, held: BigInt(Math.max(0, Math.round((now - last.arrivedAt) * 1000))) };
     for (let skipped = 0; ; skipped++) {
-      const datagram = ack(this.tag, BigInt(this.#messages), receipt, inputs.slice(skipped));
+      const datagram = ack(this.#tag, BigInt(this.#messages), this.#receipts.receipt(now), inputs.slice(skipped));
       if (datagram.length <= this.#datagramBytes || skipped === inputs.length) return datagram;
     }
   }

@@ -1,5 +1,6 @@
 import { Compact } from "./compact/compact.js";
 import type { Lesson } from "./compact/packed.js";
+import { Lane } from "./lane.js";
 import { Reporter } from "./reporter.js";
 import type { Settings } from "./settings.js";
 import { GLOBALS, type Manifest, uses } from "./wire/manifest.js";
@@ -33,6 +34,10 @@ export class Replica {
       this.#shadow.seat(manifest);
     }
     this.compact = new Compact(this.#shadow ?? world, settings.maxMemory);
+  }
+
+  openLane(opening: { tag: number; datagramBytes: number }): Lane {
+    return new Lane(opening, this.#manifest, this.compact, this.#maxMemory);
   }
 
   apply(steps: readonly Step[], lesson?: Lesson): void {

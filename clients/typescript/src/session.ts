@@ -1,6 +1,6 @@
-import type { Closed, Drop, Input, Tick } from "./api.js";
+import type { Closed, Drop, Input, Reports, Tick } from "./api.js";
 import { Inputs } from "./inputs.js";
-import { Lane } from "./lane.js";
+import type { Lane } from "./lane.js";
 import type { Meter } from "./meter.js";
 import type { Transport } from "./net/transport.js";
 import { Replica } from "./replica.js";
@@ -8,7 +8,6 @@ import type { Reporter } from "./reporter.js";
 import { RoundTrip } from "./round-trip.js";
 import type { Settings } from "./settings.js";
 import { Reader, Writer } from "./wire/bits.js";
-import { readDatagram } from "./wire/datagram.js";
 import { Fault, refuse } from "./wire/fault.js";
 import { type Body, readMessage } from "./wire/incoming.js";
 import { type Goodbye, GOODBYES } from "./wire/kinds.js";
@@ -109,7 +108,7 @@ export class Session implements Link {
     if (!message) return;
     const { body, stamp } = message;
     const steps = this.#apply(body);
-    this.#lane?.count(steps);
+    this.#lane?.count(steps, body.type === "steps" && !!body.lesson?.codes);
     this.#account(steps);
     this.#follow(body);
     if (!stamp) return;
@@ -158,7 +157,7 @@ export class Session implements Link {
         this.#reporter.report("dropped", { count: Number(body.count) });
         break;
       case "lane":
-        this.#lane = new Lane(body.tag, body.datagramBytes);
+        this.#lane = this.#replica?.openLane(body);
         break;
       case "teleport":
         this.#world.smoother.stageTeleport(this.#world.entities.get(body.index), body.age);
@@ -192,47 +191,43 @@ export class Session implements Link {
     if (reloads) {
       this.#world.reload(manifest);
       this.#reporter.report("reloaded", undefined);
-    } else this.#start(manifest, last);
+    } else this.#start(manifest, !last);
     this.writes.takeManifest(manifest);
   }
 
-  #start(manifest: Manifest, last: Manifest | undefined): void {
+  #start(manifest: Manifest, isFirst: boolean): void {
+    const cause = causeOf(this.#world.manifest, manifest);
     this.#bootstrapped = false;
     this.#tick = undefined;
     this.writes.loseCalls();
-    this.#world.start(manifest);
-    this.#reporter.report("ready", {
-      cause: !last ? "first" : last.processId === manifest.processId ? "new_world" : "restart",
-    });
+    this.#world.start(manifest, isFirst ? "the connection ended before the server had decided" : undefined);
+    this.#reporter.report("ready", { cause });
     this.#world.seat(manifest);
   }
 
   receiveDatagram(bytes: Uint8Array): Tick | Drop {
     this.#meter.bytesIn += bytes.length;
-    const [lane, manifest, now] = [this.#lane, this.#manifest, this.#settings.now()];
-    const reader = new Reader(bytes, this.#settings.maxMemory);
-    if (!lane || !manifest || reader.left < 16 || reader.uint(16) !== lane.tag) return "foreign";
-    const datagram = caught(() => readDatagram(reader, manifest));
+    const [lane, now] = [this.#lane, this.#settings.now()];
+    if (!lane) return "foreign";
+    const datagram = caught(() => lane.read(bytes));
     if (datagram instanceof Fault) return datagram.fault;
-    const anchor = lane.admit(datagram, now);
-    if (typeof anchor === "string") return anchor;
+    if (typeof datagram === "string") return datagram;
 
-    const applied = lane.isOvertaken(manifest.ownIndex, anchor) ? undefined : datagram.applied;
-    const groups = [...(applied?.groups ?? []), ...datagram.groups].filter(
-      ({ index }) => !lane.isOvertaken(index, anchor),
-    );
-    if (datagram.roundTrip !== undefined) this.#roundTrip.told = Number(datagram.roundTrip);
+    const { head, flush, applied, groups } = datagram;
     const entries = groups.map((group) => ({ place: this.#world.find(group), motion: group.motion }));
+    const store = () => this.#replica?.apply(groups);
+    const smooth = () => {
+      this.#world.smoother.takeDatagram(flush, now, entries, store);
+    };
     const fault = caught(() => {
-      this.#world.smoother.takeDatagram(anchor.flush, now, entries, () => {
-        this.#replica?.apply(groups);
-      });
+      lane.take(datagram, now, smooth);
     });
-    this.#account(groups);
     if (fault instanceof Fault) this.refuse(fault);
-    if (applied) this.#takeApplied(applied.input);
+    if (head.roundTrip !== undefined) this.#roundTrip.told = Number(head.roundTrip);
+    if (applied !== undefined) this.#takeApplied(applied);
+    this.#account(groups);
     this.#reconcile();
-    return { tick: anchor.flush.tick, time: anchor.flush.time };
+    return { tick: flush.tick, time: flush.time };
   }
 
   #takeApplied(input: bigint): void {
@@ -293,6 +288,11 @@ export class Session implements Link {
     this.writes.close();
     this.#reporter.report("closed", closed);
   }
+}
+
+function causeOf(last: Manifest | undefined, next: Manifest): Reports["ready"]["cause"] {
+  if (!last) return "first";
+  return last.processId !== next.processId ? "restart" : last.worldId === next.worldId ? "same_world" : "new_world";
 }
 
 /** The result, or the fault that came in its place. */

@@ -34,6 +34,7 @@ interface Step {
 interface File {
   offers?: number;
   manifests?: Record<string, string>;
+  datagrams?: File["connections"];
   connections: { name: string; offers?: number; manifest?: string | null; steps: Step[] }[];
 }
 
@@ -103,14 +104,21 @@ function* play(peer: Peer, steps: Step[]) {
 
 for (const fileName of ["connections", "features", "patches", "compact", "datagrams"]) {
   const file = vectors(fileName) as File;
-  for (const { name, offers = file.offers ?? 0, manifest, steps } of file.connections) {
+  for (const { name, offers = file.offers ?? 0, manifest, steps } of [...file.connections, ...(file.datagrams ?? [])]) {
     test(`${fileName}.json: ${name}`, () => {
       const peer = new Peer({ features: featuresOf(offers), engine: true });
       const { client } = peer;
       if (manifest) peer.receive(file.manifests?.[manifest] ?? "").sent.length = 0;
       for (const { at, step, before, taken, seen } of play(peer, steps)) {
-        const { sent = seen.sent, reported = seen.reported, fault, state = fault ? before : seen.state } = step;
+        const {
+          sent = seen.sent,
+          reported = seen.reported,
+          fault,
+          dropped,
+          state = (fault ?? dropped) ? before : seen.state,
+        } = step;
         assert.deepEqual(seen, { at, sent, reported, state, fault });
+        assert.deepEqual([at, typeof taken === "string" ? taken : undefined], [at, dropped]);
         if (fileName !== "datagrams") continue;
         const flush = step.tick === undefined ? undefined : { tick: BigInt(step.tick), time: BigInt(step.time ?? 0) };
         assert.deepEqual(
@@ -119,7 +127,7 @@ for (const fileName of ["connections", "features", "patches", "compact", "datagr
             at,
             step.sent ?? [],
             step.ack ? [step.ack] : [],
-            step.dropped ?? flush,
+            dropped ?? flush,
             step.applied ?? 0,
             step.round_trip ?? client.roundTrip,
           ],

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Manifest } from "../src/index.js";
 import { Reader, zigzag } from "../src/wire/bits.js";
-import { readDatagram } from "../src/wire/datagram.js";
+import { readContent, readHead } from "../src/wire/datagram.js";
 import { type Body, readMessage } from "../src/wire/incoming.js";
 import * as outgoing from "../src/wire/outgoing.js";
 import type { Entry, Step } from "../src/wire/parts.js";
@@ -105,7 +105,8 @@ function meaningOf(body: Body, { ownIndex }: Manifest): unknown {
 function meaningOfState(bytes: Uint8Array, manifest: Manifest): unknown {
   const reader = new Reader(bytes);
   const tag = reader.uint(16);
-  const { sequence, anchor, stamp, messages, roundTrip, applied, groups } = readDatagram(reader, manifest);
+  const { sequence, anchor, stamp, messages, roundTrip } = readHead(reader);
+  const { applied, groups } = readContent(reader, manifest);
   const orNull = (n: bigint | undefined) => (n === undefined ? null : Number(n));
   const entries = [...(applied?.groups ?? []), ...groups].map(({ index, userId, motion, entries }) => ({
     entity: index < 0 ? null : index,

@@ -3,7 +3,7 @@ import { refuse } from "../wire/fault.js";
 import type { Manifest, Var } from "../wire/manifest.js";
 import { readIds, varWithRole } from "../wire/parts.js";
 
-export const Site = { heads: 0, warmSets: 1, coldSets: 2 } as const;
+export const Site = { heads: 0, warmSets: 1, coldSets: 2, stateHeads: 3, warmStateSets: 4, coldStateSets: 5 } as const;
 /** The symbol of a set that stands for the vars of the track. */
 export const SAME_VARS = 1;
 export const FIRST_LISTED_SET = 2;
@@ -57,7 +57,7 @@ export function readSpelledSet(reader: Reader, manifest: Manifest, max = Infinit
 }
 
 function kindOf(site: number, { vars }: Manifest): keyof typeof SYMBOL_LIMITS {
-  if (site <= Site.coldSets) return site === Site.heads ? "heads" : "sets";
+  if (site <= Site.coldStateSets) return site === Site.heads || site === Site.stateHeads ? "heads" : "sets";
   const scalars = vars[Math.floor(site / SITES_PER_VAR) - 1]?.scalars ?? [];
   return site % SITES_PER_VAR < scalars.length * CONTEXTS ? "steps" : refuse("out_of_range", `the site ${site}`);
 }
@@ -77,7 +77,7 @@ function readCode(reader: Reader, manifest: Manifest, site: number, kind: keyof 
 
   const isComplete = words.reduce((sum, { length }) => sum + 2 ** -length, 0) === 1;
   const isWrong = ({ symbol, length }: (typeof words)[number]) =>
-    length < 1 || length > MAX_WORD_BITS || (site === Site.coldSets && symbol === SAME_VARS);
+    length < 1 || length > MAX_WORD_BITS || (kind === "sets" && site !== Site.warmSets && symbol === SAME_VARS);
   if (!isComplete || words.some(isWrong)) refuse("bad_codebook", `the code of site ${site}`);
   const listed = kind === "sets" ? highest - FIRST_LISTED_SET + 1 : 0;
   return {

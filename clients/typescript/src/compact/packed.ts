@@ -1,6 +1,6 @@
 import type { Reader } from "../wire/bits.js";
 import { refuse } from "../wire/fault.js";
-import { GLOBALS, type Manifest, type Var } from "../wire/manifest.js";
+import { type Manifest, type Var } from "../wire/manifest.js";
 import {
   type Address,
   type Cell,
@@ -8,7 +8,6 @@ import {
   type Group,
   inScope,
   isState,
-  nextIndex,
   readGroup,
   readGroupUserId,
   readRare,
@@ -27,10 +26,10 @@ import {
   Site,
   type VarSet,
 } from "./codebook.js";
+import { readHeads } from "./heads.js";
 import { type Past, readSteps, stepped, stepsBetween } from "./steps.js";
 
 const [WITH_CODEBOOK, ASIDE, CODEBOOK] = [1, 2, 3];
-const MODES = ["warm", "cold", "plain"] as const;
 
 /** The vars of a place's last group that had steps, by ascending id. */
 export type Track = ReadonlyMap<Var, Past>;
@@ -74,18 +73,11 @@ class PackedReader {
 
   groups(): Group[] {
     const [reader, manifest] = [this.#reader, this.#manifest];
-    const groups: Group[] = [];
-    for (let index = GLOBALS - 1; ;) {
-      const symbol = readSymbol(reader, this.#book?.get(Site.heads));
-      const gap = symbol === 0 ? reader.golomb(2) : Math.floor((symbol + 1) / 3);
-      if (gap === 0) return groups;
-      index = nextIndex(manifest, index, gap);
-      const place = index;
-      const mode = symbol > 0 ? MODES[(symbol - 2) % 3] : reader.flag() ? "warm" : reader.flag() ? "cold" : "plain";
-      if (mode === "plain")
-        groups.push(readGroup(reader, manifest, place, isState, (v) => readSet(reader, manifest, v)));
-      else groups.push(this.#group(place, mode === "warm" ? this.#trackToUse(place) : undefined));
-    }
+    return readHeads(reader, manifest, this.#book?.get(Site.heads), (index, mode) =>
+      mode === "plain"
+        ? readGroup(reader, manifest, index, isState, (v) => readSet(reader, manifest, v))
+        : this.#group(index, mode === "warm" ? this.#trackToUse(index) : undefined),
+    );
   }
 
   #trackToUse(index: number): Track {

@@ -22,8 +22,13 @@ export type Codec =
   | { readonly kind: "entity" | "player"; readonly bits: number; readonly min: number; readonly max: number }
   /** `tags` has the codec of each `auto` tag. */
   | { readonly kind: "table" | "auto"; readonly tags: readonly Codec[] }
-  /** `members` goes by the bits that name each. */
-  | { readonly kind: "enum"; readonly bits: number; readonly members: ReadonlyMap<number, Member> }
+  /** `members` goes by the bits that name each, and `codes` the other way. */
+  | {
+      readonly kind: "enum";
+      readonly bits: number;
+      readonly members: ReadonlyMap<number, Member>;
+      readonly codes: ReadonlyMap<unknown, number>;
+    }
   | { readonly kind: "custom"; readonly max: number }
   /** `turn` is 0 unless it is an angle. */
   | {
@@ -89,7 +94,8 @@ function enumCodec(members: readonly Member[]): Codec {
     members.every((m) => typeof m === "number" && Number.isInteger(m) && m >= min && m < min + 2 ** bits);
   const isItself = within(0) || within(-(2 ** (bits - 1)));
   const code = (member: Member, position: number) => (isItself ? Number(member) & (2 ** bits - 1) : position);
-  return { kind: "enum", bits, members: new Map(members.map((member, at) => [code(member, at), member])) };
+  const codes = new Map(members.map((member, at) => [member, code(member, at)]));
+  return { kind: "enum", bits, codes, members: new Map([...codes].map(([member, code]) => [code, member])) };
 }
 
 function turnOf(min: number, max: number, bits: number): number {

@@ -1,6 +1,15 @@
 import type { Reader } from "./bits.js";
 import type { Manifest } from "./manifest.js";
-import { type Group, inScope, readEntry, readGroupUserId, readIds, readPlaces, varWithRole } from "./parts.js";
+import {
+  type Group,
+  inScope,
+  readEntry,
+  readGroupUserId,
+  readIds,
+  readPlaces,
+  type Role,
+  varWithRole,
+} from "./parts.js";
 import { readStamp, type Stamp } from "./stamps.js";
 
 /** The ages are in microseconds before the datagram's flush. */
@@ -14,47 +23,56 @@ export interface MovingGroup extends Group {
   readonly motion: Motion | undefined;
 }
 
-export interface Datagram {
+/** The fields that follow a datagram's tag. */
+export interface Head {
   readonly sequence: bigint;
   readonly anchor: bigint;
   readonly stamp: Stamp;
   readonly messages: bigint;
   /** Milliseconds. */
   readonly roundTrip: bigint | undefined;
+}
+
+export interface Content {
   readonly applied: { readonly input: bigint; readonly groups: readonly MovingGroup[] } | undefined;
   readonly groups: readonly MovingGroup[];
 }
 
-function readMotion(reader: Reader): Motion {
-  const age = () => (reader.flag() ? reader.counter() : undefined);
-  const moving = reader.flag();
-  return reader.flag() ? { moving, rested: age(), teleported: age() } : { moving };
-}
+export const rides: Role = (v) => v.unreliable;
 
-function readGroups(reader: Reader, manifest: Manifest): MovingGroup[] {
-  return readPlaces(reader, manifest, (index) => {
-    const userId = readGroupUserId(reader, manifest, index);
-    const motion = manifest.hasMotion ? readMotion(reader) : undefined;
-    const entries = readIds(reader, reader.golomb(0), (id) => {
-      const v = varWithRole(manifest, id, ({ unreliable }) => unreliable);
-      return readEntry(reader, manifest, inScope(manifest, v, index));
-    });
-    return { op: "set", index, userId, motion, entries };
-  });
-}
-
-/** Reads all that follows the tag. */
-export function readDatagram(reader: Reader, manifest: Manifest): Datagram {
-  const datagram = {
+export function readHead(reader: Reader): Head {
+  return {
     sequence: reader.counter(),
     anchor: reader.number(),
     stamp: readStamp(reader),
     messages: reader.number(),
     roundTrip: reader.flag() ? reader.number() : undefined,
-    applied:
-      manifest.input && reader.flag() ? { input: reader.counter(), groups: readGroups(reader, manifest) } : undefined,
-    groups: readGroups(reader, manifest),
   };
+}
+
+export function readMotion(reader: Reader, { hasMotion }: Manifest): Motion | undefined {
+  if (!hasMotion) return undefined;
+  const age = () => (reader.flag() ? reader.counter() : undefined);
+  const moving = reader.flag();
+  return reader.flag() ? { moving, rested: age(), teleported: age() } : { moving };
+}
+
+export function readPlainEntry(reader: Reader, manifest: Manifest, index: number): MovingGroup {
+  const userId = readGroupUserId(reader, manifest, index);
+  const motion = readMotion(reader, manifest);
+  const entry = (id: number) => readEntry(reader, manifest, inScope(manifest, varWithRole(manifest, id, rides), index));
+  return { op: "set", index, userId, motion, entries: readIds(reader, reader.golomb(0), entry) };
+}
+
+/** Reads the rest of a datagram. `readList` is told whether its list is that of the applied input. */
+export function readContent(
+  reader: Reader,
+  manifest: Manifest,
+  readList: (isApplied: boolean) => MovingGroup[] = () =>
+    readPlaces(reader, manifest, (index) => readPlainEntry(reader, manifest, index)),
+): Content {
+  const applied = manifest.input && reader.flag() ? { input: reader.counter(), groups: readList(true) } : undefined;
+  const groups = readList(false);
   reader.finish();
-  return datagram;
+  return { applied, groups };
 }

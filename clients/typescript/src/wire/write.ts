@@ -198,12 +198,12 @@ function writeValue(writer: Writer, codec: Codec, value: unknown, depth = 0): vo
     case "color":
       for (const n of items(value, 4)) writer.big(whole(n, 0, 256), 8);
       break;
-    case "enum": {
-      const wanted = isNumeric(value) ? plainNumber(value) : value;
-      const [code] = [...codec.members].find(([, member]) => member === wanted) ?? unwritable("no member of the enum");
-      writer.uint(code, codec.bits);
+    case "enum":
+      writer.uint(
+        codec.codes.get(isNumeric(value) ? plainNumber(value) : value) ?? unwritable("no member of the enum"),
+        codec.bits,
+      );
       break;
-    }
     case "optional":
       writer.flag(value !== null);
       if (value !== null) writeValue(writer, codec.inner, value);

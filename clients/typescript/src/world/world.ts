@@ -36,6 +36,8 @@ export class World implements Surroundings {
   readonly #slots = new Map<number, number>();
   /** What the engine has added, and the server has not been asked for. */
   readonly #unasked = new Set<number>();
+  /** With an engine: the indexes that the client owns, whether or not the engine has an entity there. */
+  readonly #ownedIndexes = new Set<number>();
   #globals = new Place(this, GLOBALS);
   #manifest: Manifest | undefined;
 
@@ -88,12 +90,12 @@ export class World implements Surroundings {
     return userId === undefined || ((place.userId ?? NaN) - userId) % 2 ** (this.#manifest?.userIdBits ?? 32) === 0;
   }
 
-  /** Takes a manifest that starts a world. */
-  start(manifest: Manifest): void {
+  /** Takes a manifest that starts a world. With a `refusal`, the game is told of the claims that are dropped. */
+  start(manifest: Manifest, refusal?: string): void {
     const keepsEntities = this.#settings.engine && manifest.external;
     const fits = ({ index, userId }: Place) =>
       index < 2 ** manifest.entityBits && isPlayer(manifest, index) === (userId !== undefined);
-    for (const cover of this.cells.covers) this.cells.uncover(cover);
+    for (const cover of this.cells.covers) this.cells.uncover(cover, refusal);
     for (const place of this.#entities.values()) {
       if (!keepsEntities || !fits(place)) this.#drop(place, false);
       else this.#empty(place);
@@ -103,6 +105,7 @@ export class World implements Surroundings {
     this.#globals = new Place(this, GLOBALS);
     this.#globals.exists = true;
     this.#slots.clear();
+    this.#ownedIndexes.clear();
     this.smoother.restart(manifest);
     this.#take(manifest);
   }
@@ -168,6 +171,7 @@ export class World implements Surroundings {
     if (this.hasEngine) {
       this.#name(index, undefined);
       this.#pending.take(index);
+      this.#ownedIndexes.delete(index);
       if (place) this.#empty(place);
     } else if (place) this.#drop(place, outOfView);
   }
@@ -251,12 +255,12 @@ export class World implements Surroundings {
   }
 
   setOwned(index: number, owned: boolean): void {
-    const address = { index, userId: undefined };
-    const place =
-      this.find(address) ?? (this.hasEngine && owned ? this.#pending.add(new Place(this, index)) : undefined);
+    if (owned && this.hasEngine) this.#ownedIndexes.add(index);
+    else this.#ownedIndexes.delete(index);
+    const place = this.#entities.get(index);
     if (!place || place.owned === owned) return;
     place.owned = owned;
-    if (place.exists) this.#reporter.report("ownership", { entity: place, owned });
+    this.#reporter.report("ownership", { entity: place, owned });
   }
 
   engineAdds(index: number, userId: number | undefined): void {
@@ -272,12 +276,12 @@ export class World implements Surroundings {
     const waiting = this.find({ index, userId }) && this.#pending.take(index);
     const place = this.#add(new Place(this, index, userId));
     this.#unasked.add(index);
+    if (this.#ownedIndexes.has(index)) this.setOwned(index, true);
     if (!waiting) return;
     for (const [name, cell] of waiting.place.cells) {
       const v = manifest?.byName.get(name);
       if (v) this.cells.put(place, v, cell);
     }
-    this.setOwned(index, waiting.place.owned);
     for (const event of waiting.events) this.#emit(place, event);
   }
 

@@ -83,7 +83,7 @@ function pairsOf(json: Record<string, Json>): (readonly [Json, Json])[] {
   return (json.$table as [Json, Json][] | undefined) ?? Object.entries(json);
 }
 
-function plainValue(json: Json, isAuto: boolean): Value {
+export function plainValue(json: Json, isAuto: boolean): Value {
   if (Array.isArray(json)) {
     const items = json.map((item) => plainValue(item, isAuto));
     return isAuto ? new Map(items.map((item, at) => [at + 1, item])) : items;
