@@ -78,7 +78,7 @@ function* play(peer: Peer, steps: Step[]) {
     if (step.receive !== undefined) peer.receive(step.receive);
     else if (step.datagram !== undefined) taken = peer.receiveDatagram(step.datagram, (step.at ?? 0) * 1000);
     else if (step.flush !== undefined) peer.flush(step.flush * 1000);
-    else if (step.input !== undefined) client.input(step.input as number);
+    else if (step.input !== undefined) client.input(step.input);
     else if (step.set) client.set(step.set, value(step.set), entity);
     else if (step.command) call = client.command(step.command, value(step.command), entity);
     else if (step.request) call = client.request(step.request, value(step.request), entity);
