@@ -228,6 +228,7 @@ fn visit(var: &NetVar<'_>, root: &Path) -> TokenStream {
         if #field::IS_VAR {
             #root::FieldVisitor::field(visitor, #root::__private::plain_field(
                 Self::#key,
+                #field::IS_OPTIONAL,
                 |whole: &Self| #field::value(&whole.#ident),
                 |whole: &mut Self, value| {
                     whole.#ident = #completed;

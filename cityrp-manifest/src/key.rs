@@ -132,7 +132,7 @@ impl<T, On, Role> Key<T, On, Role> {
         Self { refuses_nil, ..self }
     }
 
-    #[doc(hidden)]
+    /// The same key, with what it can be on and who writes it checked at run time.
     pub const fn unchecked(self) -> Key<T> {
         let Self { name, name_hash, fingerprint, refuses_nil, codec, .. } = self;
         Key { name, name_hash, fingerprint, refuses_nil, codec, markers: PhantomData }

@@ -48,8 +48,12 @@ fn a_visitor_fills_each_stored_field_from_its_var() {
     impl FieldVisitor<FrontDoor> for Reader<'_> {
         fn field<T>(&mut self, field: Field<FrontDoor, T>) {
             assert!(field.get(&self.2).is_some());
+            let var = self.0.schema().var(field.key()).unwrap();
+            assert!(field.is_alike(var, &self.2, &door()));
             field.set(&mut self.2, self.0.get(self.1, field.key()).unwrap()).unwrap();
-            self.3.push(self.0.schema().var(field.key()).unwrap().name().into());
+            assert_eq!(field.is_optional(), field.get(&self.2).is_none());
+            assert!(!field.is_alike(var, &self.2, &door()));
+            self.3.push(var.name().into());
         }
 
         fn mapped_field<E>(&mut self, field: MappedField<FrontDoor, E>) {

@@ -2,7 +2,9 @@
 
 use core::fmt;
 
-use crate::{Entity, Key, VarError};
+use cityrp_wire::BitWriter;
+
+use crate::{Entity, Key, Var, VarError, VarKey};
 
 /// What [`NetVars::visit_fields`](crate::NetVars::visit_fields) shows the fields of an `S` to.
 pub trait FieldVisitor<S> {
@@ -20,6 +22,7 @@ pub struct Field<S, T> {
     key: Key<T>,
     get: fn(&S) -> Option<&T>,
     set: Fill<S, T>,
+    is_optional: bool,
 }
 
 impl<S, T> Field<S, T> {
@@ -27,6 +30,11 @@ impl<S, T> Field<S, T> {
     #[inline(always)]
     pub fn key(&self) -> Key<T> {
         self.key
+    }
+
+    /// Whether it is an `Option`, and so can leave its var unset.
+    pub fn is_optional(&self) -> bool {
+        self.is_optional
     }
 
     /// What its var should hold. `None` unsets that.
@@ -38,6 +46,16 @@ impl<S, T> Field<S, T> {
     /// Gives it what its var holds. For `None`, a field that is no `Option` gets its default.
     pub fn set(&self, whole: &mut S, value: Option<T>) -> Result<(), VarError> {
         (self.set)(whole, value)
+    }
+
+    /// Whether it would give `var` the same value from both structs, once that is rounded.
+    pub fn is_alike(&self, var: &Var, one: &S, other: &S) -> bool {
+        let [one, other] = [one, other].map(|whole| {
+            let mut writer = BitWriter::growing().with_layout(var.layout());
+            let written = self.get(whole).map(|value| self.key.write(var, value, &mut writer));
+            (written, writer.bit_len(), writer.into_bytes())
+        });
+        one == other
     }
 }
 
@@ -81,8 +99,13 @@ impl<S, E> fmt::Debug for MappedField<S, E> {
 
 /// For derived code.
 #[inline(always)]
-pub fn plain_field<S, T, On, Role>(key: Key<T, On, Role>, get: fn(&S) -> Option<&T>, set: Fill<S, T>) -> Field<S, T> {
-    Field { key: key.unchecked(), get, set }
+pub fn plain_field<S, T, On, Role>(
+    key: Key<T, On, Role>,
+    is_optional: bool,
+    get: fn(&S) -> Option<&T>,
+    set: Fill<S, T>,
+) -> Field<S, T> {
+    Field { key: key.unchecked(), get, set, is_optional }
 }
 
 /// For derived code.
