@@ -33,6 +33,9 @@ struct Net {
     admits_later: bool,
     /// The kind of each of the server's packets: its first byte.
     kinds: Vec<u8>,
+    /// The share of packets that is lost, each way.
+    loss: f64,
+    random: fastrand::Rng,
     now: Duration,
 }
 
@@ -50,7 +53,17 @@ impl Net {
         link.0.set_connected();
         let game = Movers::new(400, ServerConfig::default().datagram_bytes(9000));
         let client = Client::new(game.schema.clone());
-        Self { game, server, client, link, admits_later: false, kinds: Vec::new(), now: Duration::ZERO }
+        Self {
+            game,
+            server,
+            client,
+            link,
+            admits_later: false,
+            kinds: Vec::new(),
+            loss: 0.0,
+            random: fastrand::Rng::with_seed(5),
+            now: Duration::ZERO,
+        }
     }
 
     fn tick(&mut self) {
@@ -66,14 +79,17 @@ impl Net {
         server.flush(self.now, &mut ());
         adapter.send(server, renet);
         client_renet.update(TICK);
-        for packet in renet.get_packets_to_send(1).unwrap() {
+        let mut arrives = |_: &Vec<u8>| self.random.f64() >= self.loss;
+        for packet in renet.get_packets_to_send(1).unwrap().into_iter().filter(&mut arrives) {
             self.kinds.push(packet[0]);
             client_renet.process_packet(&packet);
         }
         client_adapter.receive_at(&mut self.client, client_renet, self.now);
         self.client.flush(self.now);
         client_adapter.send(&mut self.client, client_renet);
-        client_renet.get_packets_to_send().iter().for_each(|packet| renet.process_packet_from(packet, 1).unwrap());
+        for packet in client_renet.get_packets_to_send().into_iter().filter(arrives) {
+            renet.process_packet_from(&packet, 1).unwrap();
+        }
     }
 
     fn play(&mut self, mut each_tick: impl FnMut(&mut Self)) {
@@ -103,6 +119,27 @@ fn no_datagram_is_sliced() {
         let mut net = Net { admits_later, ..Net::new(true, true) };
         net.play(|_| {});
         assert!(net.kinds.contains(&whole) && !net.kinds.contains(&slice));
+    }
+}
+
+#[test]
+fn unreliable_values_larger_than_a_packet_converge() {
+    for loss in [0.0, 0.05] {
+        let mut net = Net { loss, ..Net::new(true, true) };
+        (0..30).for_each(|_| net.tick());
+        for round in 0..5 {
+            let movers: Vec<_> = net.game.server.entities().filter(|entity| entity.index() > 200).take(3).collect();
+            for (&mover, length) in movers.iter().zip([1000, 20_000, 64_000]) {
+                let text: String = std::iter::repeat_with(|| net.random.alphanumeric()).take(length).collect();
+                net.game.server.set(mover, net.game.poster, text).unwrap();
+            }
+            let has_converged = (0..200).any(|_| {
+                net.tick();
+                have_converged([&net.client].into_iter(), &net.game.server)
+            });
+            assert!(movers.len() == 3 && has_converged, "round {round} at {loss}");
+        }
+        assert!(net.game.uses_datagrams(&net.client));
     }
 }
 

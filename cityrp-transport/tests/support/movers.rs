@@ -6,6 +6,7 @@ pub struct Movers {
     pub schema: Schema,
     pub server: Server,
     pub stride: Key<u8>,
+    pub poster: Key<String>,
     step: Key<u32>,
     entities: Vec<Entity>,
     steps: u64,
@@ -15,11 +16,12 @@ impl Movers {
     pub fn new(count: usize, config: ServerConfig) -> Self {
         let mut registry = Registry::new();
         let step = registry.var("step").uinteger(32).unreliable().key();
+        let poster = registry.var("poster").string().unreliable().key();
         let stride = registry.var("stride").player().uinteger(8).input().key();
         let schema = registry.seal().unwrap();
         let mut server = Server::with_config(schema.clone(), config);
         let entities = (0..count).map(|_| server.spawn().unwrap()).collect();
-        Self { schema, server, stride, step, entities, steps: 0 }
+        Self { schema, server, stride, poster, step, entities, steps: 0 }
     }
 
     pub fn step(&mut self) {
