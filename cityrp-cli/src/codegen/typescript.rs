@@ -74,7 +74,7 @@ impl Types {
             Table => self.imported("Table"),
             Auto => self.imported("Auto"),
             Custom(_) => self.imported("Bits"),
-            Enum(members) => union(members.iter().map(|member| member_type(&member))),
+            Enum(members) => union(members.iter().map(member_type)),
             Optional(of) => self.or_null(of),
             &Array { ref of, len } => match self.of(of) {
                 item if item == "number" && len <= LONGEST_TUPLE => {
