@@ -2,6 +2,7 @@
 
 mod check;
 mod codegen;
+mod compact;
 mod decode;
 mod encode;
 mod links;

@@ -2,15 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::io::BufRead;
+use std::time::Duration;
 
+use cityrp_cli::encode::{Recorded, record_client};
 use cityrp_cli::input::{self, Lines};
-use cityrp_net::Descriptor;
+use cityrp_net::{Descriptor, Features};
 use serde_json::Map;
 
+use super::compact::sent_bytes;
 use super::*;
 
 /// What the Source engine spent on the same entity updates.
 const ENGINE_BYTES: u64 = 1_418_011;
+/// What `docs/performance.md` states. A change that saves bytes lowers both.
+const COMPACT_BYTES: u64 = 607_735;
+const DATAGRAM_BYTES: u64 = 820_232;
 
 /// The trace's last values, worked out from its JSON alone.
 fn final_state(trace: impl BufRead) -> BTreeMap<String, Map<String, Json>> {
@@ -45,23 +51,21 @@ fn is_close(codec: &Descriptor, read: &Json, set: &Json) -> bool {
     }
 }
 
-#[test]
-#[ignore = "needs CITYRP_TRACES"]
-fn the_client_equals_the_server_after_every_tick_in_fewer_bytes_than_the_engine_sent() {
+/// Plays the match, checks what its client is left with, and gives the bytes that the server sent but for the manifest.
+fn play(recorded: Recorded, is_unreliable: bool) -> u64 {
     let (folder, desk) = (path_from("CITYRP_TRACES"), Desk::new());
     let trace = || input::open(&folder.join("hl2dm.jsonl.gz"), false).unwrap();
-    let (registry, schema) = input::load_schema(&folder.join("hl2dm.toml")).unwrap();
+    let text = std::fs::read_to_string(folder.join("hl2dm.toml")).unwrap();
+    desk.write("schema", text.replace("[[var]]", &format!("[[var]]\nunreliable = {is_unreliable}")));
+    let (registry, schema) = input::load_schema(&desk.path("schema")).unwrap();
     let (mut capture, mut ticks) = (Vec::new(), 0);
-    cityrp_cli::encode::record(registry, Lines::new("hl2dm", trace()), None, &mut capture, |harness| {
-        assert!(harness.is_mirror(harness.server.player(1).unwrap()), "tick {ticks}");
+    record_client(registry, Lines::new("hl2dm", trace()), &recorded, &mut capture, |harness| {
+        assert!(is_unreliable || harness.is_mirror(harness.server.player(1).unwrap()), "tick {ticks}");
         ticks += 1;
     })
     .unwrap();
     assert_eq!(ticks, 15_010);
-
-    let stats = desk.write("match", capture).json("decode match --stats --json");
-    let bytes = stats["bytes"].as_u64().unwrap() - stats["manifest_bytes"].as_u64().unwrap();
-    assert!(100 * bytes <= 95 * ENGINE_BYTES, "{bytes} bytes");
+    desk.write("match", capture);
 
     let (state, expected) = (desk.json("decode match --state --json"), final_state(trace()));
     assert_eq!(state["entities"].as_object().unwrap().len(), expected.len());
@@ -76,4 +80,28 @@ fn the_client_equals_the_server_after_every_tick_in_fewer_bytes_than_the_engine_
             );
         }
     }
+    sent_bytes(&desk.json("decode match --stats --json"))
+}
+
+#[test]
+#[ignore = "needs CITYRP_TRACES"]
+fn the_client_equals_the_server_after_every_tick_in_fewer_bytes_than_the_engine_sent() {
+    let bytes = play(Recorded::default(), false);
+    assert!(100 * bytes <= 95 * ENGINE_BYTES, "{bytes} bytes");
+}
+
+#[test]
+#[ignore = "needs CITYRP_TRACES"]
+fn with_every_feature_the_bytes_do_not_grow() {
+    let bytes = play(Recorded { features: Features::ALL, ..Recorded::default() }, false);
+    assert!(bytes <= COMPACT_BYTES && 100 * bytes <= 45 * ENGINE_BYTES, "{bytes} bytes");
+}
+
+#[test]
+#[ignore = "needs CITYRP_TRACES"]
+fn with_every_var_unreliable_on_a_lossy_link_the_bytes_do_not_grow() {
+    let mut recorded = Recorded { features: Features::ALL, ..Recorded::default() };
+    (recorded.link.latency, recorded.link.loss) = (Some(Duration::from_millis(50)), Some(0.05));
+    let bytes = play(recorded, true);
+    assert!(bytes <= DATAGRAM_BYTES && 100 * bytes <= 65 * ENGINE_BYTES, "{bytes} bytes");
 }

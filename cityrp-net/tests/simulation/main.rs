@@ -15,6 +15,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use arbitrary::Unstructured;
+use cityrp_net::harness::{Delivery, Packet};
 use game::{Game, Mode};
 use seeds::for_each_seed;
 use traffic::{Traffic, Variant};
@@ -62,14 +63,17 @@ fn with_compact_each_client_shows_the_same_after_every_tick_and_has_been_sent_no
 
 #[test]
 fn a_strangers_differences_and_codebooks_are_the_same_whatever_the_secrets_are() {
-    static CODEBOOKS: AtomicUsize = AtomicUsize::new(0);
+    static TAUGHT_ON_A_LANE: AtomicUsize = AtomicUsize::new(0);
     for_each_seed(24, |bytes| {
         let [honest, tampered] = [Variant::Honest, Variant::Tampered]
             .map(|variant| Traffic::play(seed_of(bytes), variant, Traffic::received_by_stranger));
         for (tick, (honest, tampered)) in honest.iter().zip(&tampered).enumerate() {
             assert_eq!(honest, tampered, "tick {tick}");
         }
-        CODEBOOKS.fetch_add(honest.concat().iter().filter(|message| message[0] & 0x7f == 0x7e).count(), Relaxed);
+        let packets = honest.concat();
+        let is_codebook = |it: &Packet| it.delivery == Delivery::Reliable && it.bytes[0] & 0x7f == 0x7e;
+        let has_both = packets.iter().any(is_codebook) && packets.iter().any(|it| it.delivery == Delivery::Datagram);
+        TAUGHT_ON_A_LANE.fetch_add(has_both.into(), Relaxed);
     });
-    assert!(CODEBOOKS.load(Relaxed) != 0);
+    assert!(TAUGHT_ON_A_LANE.load(Relaxed) != 0);
 }

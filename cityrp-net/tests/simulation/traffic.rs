@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use cityrp_net::harness::{Harness, Op};
+use cityrp_net::harness::{Harness, Op, Packet};
 use cityrp_net::*;
 use fastrand::Rng;
 
@@ -26,29 +26,37 @@ pub enum Variant {
     Tampered,
 }
 
-fn registry(is_external: bool, is_padded: bool, is_widened: bool) -> Registry {
+/// `unreliable` has a bit for each var that can be so.
+fn registry((is_external, unreliable): (bool, u16), is_padded: bool, is_widened: bool) -> Registry {
     let mut registry = Registry::new();
     registry.layout(Layout::new(4, 8).unwrap());
     registry.lifecycle(if is_external { Lifecycle::External } else { Lifecycle::Managed });
     let stance = Descriptor::enumeration(["stand", "crouch", "lie"]);
     let pose = [("stance", stance), ("lean", Descriptor::Double), ("is_armed", Descriptor::Bool)];
-    registry.var("aim").codec(Descriptor::Normal);
     registry.var("bang").bool().no_sync();
-    registry.var("big").codec(Descriptor::Int64);
-    registry.var("clock").global().uinteger(12);
     registry.var("filtered").float().filter();
-    registry.var("fuel").uinteger(16).owner();
-    registry.var("heard").uinteger(if is_widened { 14 } else { 12 }).pas();
     registry.var("link").entity_ref();
-    registry.var("maybe").codec(Descriptor::optional(Descriptor::Float));
-    registry.var("name").bounded_string(80);
-    registry.var("pose").codec(Descriptor::structure(pose));
-    registry.var("position").codec(Descriptor::Vector);
-    registry.var("seen").codec(Descriptor::array(Descriptor::UInteger(12), 2)).pvs();
-    registry.var("spared").uinteger(12).omit();
-    registry.var("tint").codec(Descriptor::Color);
     registry.var("typed").uinteger(12).client_owned().debounce(0.01);
     registry.var("wanted").uinteger(16).group("police");
+    let vars = [
+        ("aim", Descriptor::Normal, Audience::Broadcast),
+        ("big", Descriptor::Int64, Audience::Broadcast),
+        ("clock", Descriptor::UInteger(12), Audience::Broadcast),
+        ("fuel", Descriptor::UInteger(16), Audience::Owner),
+        ("heard", Descriptor::UInteger(if is_widened { 14 } else { 12 }), Audience::Pas),
+        ("maybe", Descriptor::optional(Descriptor::Float), Audience::Broadcast),
+        ("name", Descriptor::String, Audience::Broadcast),
+        ("pose", Descriptor::structure(pose), Audience::Broadcast),
+        ("position", Descriptor::Vector, Audience::Broadcast),
+        ("seen", Descriptor::array(Descriptor::UInteger(12), 2), Audience::Pvs),
+        ("spared", Descriptor::UInteger(12), Audience::Omit),
+        ("tint", Descriptor::Color, Audience::Broadcast),
+    ];
+    for (bit, (name, codec, audience)) in vars.into_iter().enumerate() {
+        let scope = if name == "clock" { Scope::Global } else { Scope::Entity };
+        let var = registry.var(name).scope(scope).codec(codec).send(audience);
+        (unreliable >> bit & 1 == 1).then(|| var.unreliable());
+    }
     if is_padded {
         registry.var("a.padding").bool();
     }
@@ -92,6 +100,7 @@ pub struct Traffic {
     rng: Rng,
     variant: Variant,
     is_external: bool,
+    unreliable: u16,
     /// By index.
     things: [Thing; 256],
 }
@@ -103,11 +112,11 @@ impl Traffic {
     /// Plays a whole game, and returns what `look` finds after each tick.
     pub fn play<T>(seed: u64, variant: Variant, mut look: impl FnMut(&mut Self) -> T) -> Vec<T> {
         let mut rng = Rng::with_seed(seed);
-        let is_external = rng.u8(..4) == 0;
+        let (is_external, unreliable) = (rng.u8(..4) == 0, if rng.bool() { rng.u16(..) | rng.u16(..) } else { 0 });
         let config = ServerConfig::default().split_bytes(*rng.choice(&[60, 150, 1 << 14, 1 << 14]).unwrap());
-        let mut harness = Harness::with_config(registry(is_external, false, false), config).unwrap();
+        let mut harness = Harness::with_config(registry((is_external, unreliable), false, false), config).unwrap();
         harness.record(true);
-        let mut game = Self { harness, rng, variant, is_external, things: [Thing::default(); 256] };
+        let mut game = Self { harness, rng, variant, is_external, unreliable, things: [Thing::default(); 256] };
         INDEXES.into_iter().for_each(|index| game.replace(index));
         let arrivals = SLOTS.map(|_| game.rng.u32(..80).saturating_sub(40));
         let tick = |tick| {
@@ -129,13 +138,14 @@ impl Traffic {
             let values = places.flat_map(|place| {
                 client.values(place).map(move |(var, value)| (place.map(Entity::index), var.name().into(), value))
             });
-            (values.collect(), self.harness.server.connection(player).unwrap().bytes_sent)
+            let connection = self.harness.server.connection(player).unwrap();
+            (values.collect(), connection.bytes_sent + connection.real_time.bytes_sent)
         };
         self.harness.server.players().map(sighting).collect()
     }
 
-    pub fn received_by_stranger(&mut self) -> Vec<Bytes> {
-        self.harness.server.player(SLOTS[0]).map(|player| self.harness.take_received(player)).unwrap_or_default()
+    pub fn received_by_stranger(&mut self) -> Vec<Packet> {
+        self.harness.server.player(SLOTS[0]).map(|player| self.harness.take_packets(player)).unwrap_or_default()
     }
 
     fn is_left_out(&self, index: u32) -> bool {
@@ -157,7 +167,7 @@ impl Traffic {
         let is_ghost = slot == SLOTS[3];
         self.things[slot as usize] =
             Thing { is_live: true, is_ghost, is_hidden: is_ghost, moving: self.rng.u16(..), at: 0 };
-        let others = [Features::NONE, Features::TICKS, Features::TICKS | Features::CALLS | Features::PATCHES];
+        let others = [Features::NONE, Features::TICKS | Features::DATAGRAMS, Features::ALL.without(Features::COMPACT)];
         let (others, lag) = (self.rng.choice(others).unwrap(), self.rng.choice([0, 0, 30]).unwrap());
         let features = if self.variant == Variant::Plain { others } else { others | Features::COMPACT };
         self.harness.set_client_config(ClientConfig::default().features(features));
@@ -234,6 +244,11 @@ impl Traffic {
             6..11 => self.toggle_hidden(entity),
             11..15 => self.apply(&[insider, entity], Op::Show { slot: insider, entity, shown: is_on }),
             15..23 => self.apply(&[slot, index], Op::Sight { slot, entity: index, visible: is_on }),
+            // A stall loses datagrams, and the rate that follows a loss depends on their sizes.
+            23..29 if self.unreliable != 0 && self.is_there(slot) => {
+                let server = &mut self.harness.server;
+                server.set_backed_up(server.player(slot).unwrap(), !is_on).unwrap();
+            }
             23..29 => self.apply(&[slot], Op::Stall { slot, stalled: !is_on }),
             29..36 => self.apply(&[insider, entity], Op::Own { entity, slot: is_on.then_some(insider) }),
             36..40 => self.apply(&[index], audience(Some(index), "filtered")),
@@ -245,7 +260,9 @@ impl Traffic {
                 let me = self.harness.server.player(slot).unwrap();
                 self.harness.client_mut(me).set("typed", value("typed", entity)).unwrap();
             }
-            57 if !is_on => drop(self.harness.reload(registry(self.is_external, insider == 2, slot == 1)).unwrap()),
+            57 if !is_on => drop(
+                self.harness.reload(registry((self.is_external, self.unreliable), insider == 2, slot == 1)).unwrap(),
+            ),
             58 if !is_on && self.is_there(slot) => self.harness.restart(self.harness.server.player(slot).unwrap()),
             _ => {}
         }

@@ -1,86 +1,16 @@
-//! What the feature `compact` saves, and for whom. The simulation checks that it changes nothing else.
+//! Differences on the reliable lane.
 
 use std::time::Duration;
 
-use cityrp_net::harness::Harness;
 use cityrp_net::*;
 
-const TICK: Duration = Duration::from_millis(50);
-const TEN_SECONDS: u32 = 200;
-
-/// Cars that drive in circles, and one client with `compact` beside one without.
-struct Town {
-    harness: Harness,
-    cars: Vec<Entity>,
-    compact: Player,
-    plain: Player,
-    ticks: u32,
-}
-
-fn join(harness: &mut Harness, features: Features) -> Player {
-    harness.set_client_config(ClientConfig::default().features(features));
-    harness.join().unwrap()
-}
-
-fn stepped() -> Descriptor {
-    Descriptor::array(Descriptor::Quantized { min: -16384.0, max: 16384.0, bits: 20 }, 3)
-}
-
-impl Town {
-    fn new(cars: usize, position: Descriptor, audience: Audience) -> Self {
-        let mut registry = Registry::new();
-        registry.var("position").codec(position).send(audience.clone());
-        registry.var("yaw").codec(Descriptor::Quantized { min: 0.0, max: 360.0, bits: 12 }).send(audience);
-        registry.var("noise").uinteger(8);
-        registry.var("odometer").uinteger(24);
-        let mut harness = Harness::new(registry).unwrap();
-        let (compact, plain) = (join(&mut harness, Features::COMPACT), join(&mut harness, Features::NONE));
-        harness.settle().unwrap();
-        let cars = (0..cars).map(|_| harness.server.spawn().unwrap()).collect();
-        Self { harness, cars, compact, plain, ticks: 0 }
-    }
-
-    fn tick(&mut self) {
-        self.ticks += 1;
-        self.harness.tick(TICK).unwrap();
-    }
-
-    fn drive(&mut self, ticks: u32) {
-        for _ in 0..ticks {
-            for (number, &car) in (0..).zip(&self.cars) {
-                let turn = f64::from(self.ticks) * (0.015 + 0.004 * f64::from(number % 9)) + f64::from(number);
-                let position = [37.0 * f64::from(number) + 300.0 * turn.cos(), 300.0 * turn.sin(), 40.0 + turn.sin()];
-                self.harness.server.set(car, "position", Value::List(position.map(Value::from).into())).unwrap();
-                self.harness.server.set(car, "yaw", Value::from(turn.to_degrees() % 360.0)).unwrap();
-            }
-            self.tick();
-        }
-    }
-
-    fn sent(&self, player: Player) -> u64 {
-        self.harness.server.connection(player).unwrap().bytes_sent
-    }
-
-    /// The bytes that `play` costs a player, for each 100 that it costs the client without `compact`.
-    fn percent_for(&mut self, player: Player, play: impl FnOnce(&mut Self)) -> u64 {
-        let before = [player, self.plain].map(|player| self.sent(player));
-        play(self);
-        (100 * (self.sent(player) - before[0])).div_ceil(self.sent(self.plain) - before[1])
-    }
-
-    fn percent(&mut self, play: impl FnOnce(&mut Self)) -> u64 {
-        let percent = self.percent_for(self.compact, play);
-        assert!(self.harness.is_mirror(self.compact));
-        percent
-    }
-}
+use super::town::*;
 
 #[test]
 fn ten_seconds_of_smooth_motion_take_less_than_45_percent() {
     for (codec, most) in [(stepped(), 30), (Descriptor::Vector, 44), (Descriptor::array(Descriptor::Float, 3), 44)] {
         for cars in [1, 4, 60] {
             let percent = Town::new(cars, codec.clone(), Audience::Broadcast).percent(|town| town.drive(TEN_SECONDS));
-            println!("{percent}% for {cars} of {codec}");
             assert!(percent <= if cars == 1 { 44 } else { most }, "{percent}% for {cars} of {codec}");
         }
     }
@@ -103,10 +33,6 @@ fn a_town_that_is_all_hidden_gets_differences_and_no_codebook() {
     assert!(!town.harness.take_received(watcher).iter().any(|message| is_codebook(message)));
 }
 
-fn is_codebook(message: &[u8]) -> bool {
-    message[0] & 0x7f == 0x7e
-}
-
 #[test]
 fn secrets_go_as_differences_to_those_who_hold_them() {
     let mut town = Town::new(20, stepped(), Audience::Group("police".into()));
@@ -125,13 +51,7 @@ fn no_game_takes_more_at_any_time_however_short_still_or_random() {
             let mut town = Town::new(cars, stepped(), Audience::Broadcast);
             let before = [town.compact, town.plain].map(|player| town.sent(player));
             for _ in 0..100 {
-                for &car in &town.cars {
-                    let value = if name == "noise" { rng.u32(..256) } else { town.ticks * 3 + rng.u32(..2) };
-                    if rng.u32(..one_in) == 0 {
-                        town.harness.server.set(car, name, Value::from(value)).unwrap();
-                    }
-                }
-                town.tick();
+                town.stir(name, one_in, &mut rng);
                 let (compact, plain) = (town.sent(town.compact) - before[0], town.sent(town.plain) - before[1]);
                 assert!(compact <= plain, "{compact} for {plain}: {cars} cars, {name}, tick {}", town.ticks);
             }
