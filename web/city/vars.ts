@@ -16,6 +16,8 @@ export type Vars = {
   readonly "citizen.bag": ReadonlyArray<"Bread" | "Flowers" | "Parcel" | "Contraband">;
   /** `entity`, on a player. */
   readonly "citizen.car": number | null;
+  /** `array`, on the client's own player. */
+  readonly "citizen.datagrams": readonly [number, number];
   /** `enum`, on a player. */
   readonly "citizen.job": "Civilian" | "Police";
   /** `uinteger(32)`, on the client's own player. */

@@ -59,6 +59,14 @@ for (const transport of ["WebTransport", "WebSocket"]) {
       assert.equal(await bo.page.locator("#lines img, #lines bdi *").count(), 0);
     });
 
+    await t.test("datagrams are taken, where the transport has them", async () => {
+      // A client that dropped them would still play, since the server then falls back on the stream.
+      if (transport === "WebTransport") await ada.sees("#datagrams", /of \d{3,}/);
+      const shown = await ada.text("#datagrams");
+      const [lost = 0, sent = 0] = shown.split(" of ").map(Number);
+      assert.ok(transport === "WebTransport" ? lost < sent / 4 : shown === "none sent", shown);
+    });
+
     await t.test("a reload rejoins as the same player", async () => {
       const money = await ada.text("#money");
       await ada.page.reload();

@@ -76,6 +76,10 @@ impl Game {
         for player in self.accounts.players() {
             self.take_inputs(server, player)?;
             obstacles.push(Body::get_at(server, player)?);
+            if self.ticks.is_multiple_of(TICKS_PER_SECOND.into()) {
+                let link = server.connection(player)?.real_time;
+                Citizen::set_datagrams(server, player, [link.datagrams_sent, link.datagrams_lost].map(|n| n as u32))?;
+            }
         }
         self.crowd.tick(server, &obstacles)?;
         while let Some(event) = server.poll_event() {

@@ -57,6 +57,9 @@ pub struct Citizen {
     pub money: u32,
     #[netvar(scope = local_player, max_len = 8)]
     pub bag: Vec<Item>,
+    /// How many the server has sent to this player, and how many of those were lost. It is only for the panel.
+    #[netvar(scope = local_player)]
+    pub datagrams: [u32; 2],
     #[netvar(input)]
     pub controls: Controls,
     #[netvar(max_len = 200, request(()))]

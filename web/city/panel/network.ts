@@ -29,6 +29,8 @@ export class Network {
     const { roundTrip, traffic } = this.#client;
     setText("transport", this.#connection.transport ?? "none");
     setText("round-trip", roundTrip === undefined ? "" : `${Math.round(roundTrip)} ms`);
+    const [sent, lost] = this.#client.me?.get("citizen.datagrams") ?? [0, 0];
+    setText("datagrams", sent > 0 ? `${lost} of ${sent}` : "none sent");
     setText("entities", String([...this.#client.entities()].length));
     setText("corrections", String(corrections));
 
