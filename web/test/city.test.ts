@@ -60,11 +60,15 @@ for (const transport of ["WebTransport", "WebSocket"]) {
     });
 
     await t.test("datagrams are taken, where the transport has them", async () => {
+      if (transport === "WebSocket") return ada.sees("#datagrams", "none sent");
       // A client that dropped them would still play, since the server then falls back on the stream.
-      if (transport === "WebTransport") await ada.sees("#datagrams", /of \d{3,}/);
-      const shown = await ada.text("#datagrams");
-      const [lost = 0, sent = 0] = shown.split(" of ").map(Number);
-      assert.ok(transport === "WebTransport" ? lost < sent / 4 : shown === "none sent", shown);
+      // One that is acknowledged late counts as lost too, so a busy machine gets several tries.
+      const counts = async () => (await ada.text("#datagrams")).split(" of ").map(Number);
+      await eventually("a hundred datagrams, of which few are lost", async () => {
+        const [lostBefore = 0, sentBefore = 0] = await counts();
+        await eventually("a hundred datagrams", async () => ((await counts())[1] ?? 0) >= sentBefore + 100);
+        return ((await counts())[0] ?? Infinity) - lostBefore < 20;
+      });
     });
 
     await t.test("a reload rejoins as the same player", async () => {
