@@ -13,12 +13,7 @@ pub type Contender<'a> = (&'static str, Box<dyn FnMut() + 'a>);
 /// Sets cityrp's time for one of a pass's `items` against that of the fastest peer.
 ///
 /// Every round does the same work and noise only adds to it, so each contender's best round counts.
-pub fn race(work: &str, target: f64, items: usize, contenders: Vec<Contender<'_>>) -> Figure {
-    race_against("", work, target, items, contenders)
-}
-
-/// As [`race`], for a target that names its peer. The others' times only go to standard error.
-pub fn race_against(peer: &str, work: &str, target: f64, items: usize, mut contenders: Vec<Contender<'_>>) -> Figure {
+pub fn race(work: &str, target: f64, items: usize, mut contenders: Vec<Contender<'_>>) -> Figure {
     let mut bests = vec![f64::INFINITY; contenders.len()];
     for _ in 0..ROUNDS {
         for ((_, pass), best) in contenders.iter_mut().zip(&mut bests) {
@@ -30,7 +25,6 @@ pub fn race_against(peer: &str, work: &str, target: f64, items: usize, mut conte
     let times: Vec<(&str, f64)> = contenders.iter().map(|(name, _)| *name).zip(bests).collect();
     let all: Vec<String> = times.iter().map(|(name, time)| format!("{name} {time:.2}")).collect();
     eprintln!("{work}, ns: {}", all.join("; "));
-    let rivals = times[1..].iter().filter(|(name, _)| name.starts_with(peer));
-    let &(peer, theirs) = rivals.min_by(|a, b| a.1.total_cmp(&b.1)).unwrap();
+    let &(peer, theirs) = times[1..].iter().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap();
     Figure { work: work.into(), peer, ours: times[0].1, theirs, unit: "ns", target }
 }

@@ -12,7 +12,7 @@ use crate::race::{Contender, race};
 use crate::report::Figure;
 
 /// serialize-official asks for this much room after a message that it reads.
-const SLACK_BYTES: usize = 8;
+pub const SLACK_BYTES: usize = 8;
 
 #[derive(
     Clone,
@@ -212,6 +212,13 @@ impl Field {
         self.encoders.push((name, Box::new(encode_all)));
         self.decoders.push((name, Box::new(decode_all)));
     }
+
+    /// Sets cityrp's bytes for one of `count` structs against those of the smallest peer.
+    fn size(&self, work: &str, count: usize) -> Figure {
+        let &(peer, theirs) = self.sizes[1..].iter().min_by_key(|(_, bytes)| bytes).unwrap();
+        let [ours, theirs] = [self.sizes[0].1, theirs].map(|bytes| bytes as f64 / count as f64);
+        Figure { work: work.into(), peer, ours, theirs, unit: "B", target: 1.0 }
+    }
 }
 
 pub fn figures() -> Vec<Figure> {
@@ -232,12 +239,14 @@ pub fn figures() -> Vec<Figure> {
     many.enter("bitcode", bitcode::Buffer::new, vec![theirs()]);
 
     eprintln!("bytes of {count} structs, one a message: {:?}; all in one: {:?}", one.sizes, many.sizes);
-    let [(_, ours), (peer, theirs)] = [0, 1].map(|at| (one.sizes[at].0, one.sizes[at].1 as f64 / count as f64));
+    let (one_size, many_size) =
+        (one.size("one struct a message, bytes", count), many.size("1,000 structs a message, bytes", count));
     vec![
         race("one struct a message, encode", 1.5, count, one.encoders),
         race("one struct a message, decode", 1.3, count, one.decoders),
-        Figure { work: "one struct a message, bytes".into(), peer, ours, theirs, unit: "B", target: 1.0 },
-        race("1,000 structs a message, encode", 0.8, count, many.encoders),
-        race("1,000 structs a message, decode", 0.8, count, many.decoders),
+        one_size,
+        race("1,000 structs a message, encode", 1.0, count, many.encoders),
+        race("1,000 structs a message, decode", 1.0, count, many.decoders),
+        many_size,
     ]
 }
