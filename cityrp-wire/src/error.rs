@@ -56,6 +56,8 @@ macro_rules! faults {
         /// What is wrong with some input.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
         #[non_exhaustive]
+        // In a `Result`, a single byte would have the word that it overlaps moved in pieces, which stalls the processor.
+        #[repr(usize)]
         pub enum Fault {
             $(#[doc = concat!("`", $name, "`: ", $text, ".")] #[error($text)] $variant,)*
         }

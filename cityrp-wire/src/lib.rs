@@ -48,6 +48,8 @@ mod typed;
 mod types;
 mod user_id;
 #[cfg(feature = "alloc")]
+mod utf8;
+#[cfg(feature = "alloc")]
 mod value;
 mod width;
 mod writer;

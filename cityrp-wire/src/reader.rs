@@ -1,6 +1,8 @@
 //! Reading fields from bytes, a word at a time.
 
 use crate::scalar::sign_extend;
+use crate::typed::encoding::Own;
+use crate::typed::fuse::unpack_whole;
 use crate::width::{WORD_BITS, mask, peek, peek_wide, whole_word};
 use crate::{Codec, DecodeError, Fault, Layout};
 
@@ -113,6 +115,13 @@ impl<'a> BitReader<'a> {
         Ok(Self::over(self.bytes, start, self.position, self.layout))
     }
 
+    /// A reader that goes on from here within the next `bytes` bytes, if there are so many. Its offsets start afresh.
+    #[inline(always)]
+    pub(crate) fn window(&self, bytes: usize) -> Option<Self> {
+        let near = self.whole.get(self.position / 8..self.position / 8 + bytes)?;
+        Some(Self::over(near, self.position % 8, 8 * bytes, self.layout))
+    }
+
     /// Reads one bit.
     #[inline]
     pub fn read_bool(&mut self) -> Result<bool, DecodeError> {
@@ -122,7 +131,9 @@ impl<'a> BitReader<'a> {
     /// Reads an unsigned integer of 1 to 64 bits.
     #[inline(always)]
     pub fn read_uint(&mut self, bits: u32) -> Result<u64, DecodeError> {
-        let value = match whole_word(self.whole, self.position / 8) {
+        // In a loop, a bound in this form costs one comparison.
+        let (at, last) = (self.position / 8, self.whole.len().checked_sub(8));
+        let value = match last.filter(|&last| at <= last).and_then(|_| whole_word(&self.whole[at..], 0)) {
             Some(word) if bits.wrapping_sub(1) < WORD_BITS => word >> (self.position % 8) & mask(bits),
             _ => read_wide_or_last(self.bytes, self.position, self.end, bits).map_err(|fault| self.error(fault))?,
         };
@@ -171,7 +182,7 @@ impl<'a> BitReader<'a> {
     /// Reads a value by its [`Codec`].
     #[inline]
     pub fn read<T: Codec>(&mut self) -> Result<T, DecodeError> {
-        T::decode(self)
+        unpack_whole::<T, Own>(self)
     }
 }
 

@@ -25,7 +25,12 @@ pub(crate) fn sign_extend(word: u64, bits: u32) -> i64 {
 /// Platforms disagree on the bits of a NaN, so the codecs send just one.
 #[inline(always)]
 pub(crate) fn float_word(value: f32) -> u64 {
-    if value.is_nan() { 0x7fc0_0000 } else { value.to_bits().into() }
+    // A branch that is never taken costs less than a choice between two numbers.
+    #[cold]
+    fn nan() -> u64 {
+        0x7fc0_0000
+    }
+    if value.is_nan() { nan() } else { value.to_bits().into() }
 }
 
 #[inline(always)]

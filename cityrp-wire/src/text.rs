@@ -111,34 +111,11 @@ impl BitReader<'_> {
         let len = self.read_len(max)?;
         let start = self.position;
         self.skip(len.saturating_mul(8))?;
-        let mut blocks = Vec::with_capacity(len.div_ceil(BLOCK));
-        while BLOCK * blocks.len() < len {
-            let done = BLOCK * blocks.len();
-            blocks.push(block(self.bytes, start + 8 * done, len - done));
-        }
-        let mut text = String::from_utf8(blocks.into_flattened()).map_err(|_| not_utf8)?;
-        text.truncate(len);
-        Ok(text)
+        crate::utf8::read(self.bytes, start, len).ok_or(not_utf8)
     }
 
     #[inline(always)]
     pub(crate) fn read_len(&mut self, max: u32) -> Result<usize, DecodeError> {
         Ok(self.take_at_most(unsigned_bits(max.into()), max.into(), Fault::TooLong)? as usize)
     }
-}
-
-/// The standard library checks ASCII in blocks of this size, and what is left over a byte at a time.
-/// So text is checked with NULs up to a whole block, which are then cut off.
-#[cfg(feature = "alloc")]
-const BLOCK: usize = 16;
-
-/// The bytes from the bit `position`, with NULs after the first `len`.
-#[cfg(feature = "alloc")]
-#[inline(always)]
-fn block(input: &[u8], position: usize, len: usize) -> [u8; BLOCK] {
-    use crate::width::peek_wide;
-    const KEPT: &[u8] = [[u8::MAX; BLOCK], [0; BLOCK]].as_flattened();
-    let kept = KEPT[BLOCK.saturating_sub(len)..].first_chunk().copied().unwrap_or_default();
-    let bits = u128::from(peek_wide(input, position)) | u128::from(peek_wide(input, position + 64)) << 64;
-    (bits & u128::from_le_bytes(kept)).to_le_bytes()
 }

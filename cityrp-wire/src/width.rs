@@ -36,11 +36,20 @@ pub(crate) const fn mask(bits: u32) -> u64 {
     MASKS[bits as usize & 63]
 }
 
-/// `word << bits`, for `bits` below 8. On baseline x86-64 a multiplication beats a shift by a variable.
+/// On baseline x86-64 a multiplication beats a shift by a variable.
+const FACTORS: &[u64; 8] = &[1, 2, 4, 8, 16, 32, 64, 128];
+
+/// `word << bits`, for `bits` below 8.
 #[inline(always)]
 pub(crate) fn shift_left(word: u64, bits: u32) -> u64 {
-    const FACTORS: &[u64; 8] = &[1, 2, 4, 8, 16, 32, 64, 128];
     word.wrapping_mul(FACTORS[bits as usize % 8])
+}
+
+/// As [`shift_left`], and the bits that are shifted out.
+#[inline(always)]
+pub(crate) fn shift_left_wide(word: u64, bits: u32) -> (u64, u64) {
+    let wide = u128::from(word) * u128::from(FACTORS[bits as usize % 8]);
+    (wide as u64, (wide >> 64) as u64)
 }
 
 /// The eight bytes from `at`, little-endian, if they are all there.
@@ -77,10 +86,16 @@ pub(crate) fn short_word(bytes: &[u8]) -> u64 {
 /// At least [`WORD_BITS`] bits from the bit `position`. Those past the end mean nothing.
 #[inline(always)]
 pub(crate) fn peek(bytes: &[u8], position: usize) -> u64 {
-    match (whole_word(bytes, position / 8), bytes.last_chunk()) {
-        (Some(word), _) => word >> (position % 8),
-        (None, Some(&last)) => u64::from_le_bytes(last) >> (position.wrapping_sub(bytes.len() << 3) % 64),
-        (None, None) => load_tail(bytes, position / 8) >> (position % 8),
+    load_loosely(bytes, position / 8) >> (position % 8)
+}
+
+/// As [`load`], but the bytes past the end mean nothing.
+#[inline(always)]
+pub(crate) fn load_loosely(bytes: &[u8], at: usize) -> u64 {
+    match (whole_word(bytes, at), bytes.last_chunk()) {
+        (Some(word), _) => word,
+        (None, Some(&last)) => u64::from_le_bytes(last) >> (8 * (at.wrapping_sub(bytes.len()) % 8)),
+        (None, None) => load_tail(bytes, at),
     }
 }
 

@@ -4,7 +4,7 @@
 use alloc::vec::Vec;
 
 use crate::scalar::{signed_word, unsigned_word};
-use crate::width::{WORD_BITS, load, mask, shift_left, short_word};
+use crate::width::{WORD_BITS, load, mask, shift_left, shift_left_wide, short_word};
 use crate::{BitReader, BitStr, Codec, EncodeError, Layout};
 
 mod sealed {
@@ -134,7 +134,7 @@ impl BitWriter<Vec<u8>> {
 
 impl<S: Sink> BitWriter<S> {
     #[inline]
-    fn into_sink(sink: S) -> Self {
+    pub(crate) fn into_sink(sink: S) -> Self {
         Self { sink, len: 0, partial: 0, layout: Layout::DEFAULT, truncated: false }
     }
 
@@ -194,9 +194,21 @@ impl<S: Sink> BitWriter<S> {
         Ok(())
     }
 
+    /// Appends 64 bits. Those that reach into a ninth byte are stored by the next [`put`](Self::put), which must come.
+    #[inline(always)]
+    pub(crate) fn put_word(&mut self, word: u64) -> Result<(), EncodeError> {
+        let (low, high) = shift_left_wide(word, (self.len % 8) as u32);
+        if !self.sink.store(self.len / 8, self.partial | low, 8) {
+            return Err(EncodeError::BufferFull);
+        }
+        self.partial = high;
+        self.len += 64;
+        Ok(())
+    }
+
     /// Appends at most 64 bits. `word` has no higher ones.
     #[inline(always)]
-    fn put_wide(&mut self, word: u64, bits: u32) -> Result<(), EncodeError> {
+    pub(crate) fn put_wide(&mut self, word: u64, bits: u32) -> Result<(), EncodeError> {
         self.require(bits as usize)?;
         self.put(word & mask(32), 32)?;
         self.put(word >> 32, bits - 32)
@@ -321,8 +333,17 @@ impl<S: Sink> BitWriter<S> {
     pub fn write_bits(&mut self, bits: BitStr<'_>) -> Result<(), EncodeError> {
         match bits.as_word() {
             Some(word) => self.put(word, bits.len() as u32),
-            None => self.write_rest_of(bits.reader(self.layout)),
+            None => self.write_long_bits(bits.bytes, bits.len),
         }
+    }
+
+    #[inline]
+    fn write_long_bits(&mut self, bytes: &[u8], len: usize) -> Result<(), EncodeError> {
+        self.require(len)?;
+        let (whole, rest) = bytes.split_at(len / 8);
+        self.write_bytes(whole)?;
+        let odd_bits = (len % 8) as u32;
+        self.put(rest.first().map_or(0, |&last| u64::from(last) & mask(odd_bits)), odd_bits)
     }
 
     /// Writes all the bits that `reader` has left.

@@ -11,7 +11,7 @@ use super::containers::{Text, pack_list};
 use super::encoding::{
     Bounded, Encoding, Inside, Own, Reaching, Truncated, codec_from_encoding, encoding_from_encoding,
 };
-use super::fuse::{Packer, Unpacker, pack_whole};
+use super::fuse::{Packer, Unpacker, pack_whole, unpack_whole};
 use crate::value::write_map;
 use crate::{Codec, DecodeError, Descriptor, EncodeError, Fault, Layout, Nested, Sink, Table, Value};
 
@@ -127,7 +127,7 @@ impl<T, E: Encoding<T>, const MAX: u32> Encoding<Vec<T>> for Bounded<MAX, E> {
         let len = reader.read_len(MAX)?;
         let mut items = Vec::with_capacity(len.min(reader.remaining()).min(PREALLOCATED_BYTES / size_of::<T>().max(1)));
         for _ in 0..len {
-            items.push(Unpacker::run(reader, E::unpack)?);
+            items.push(unpack_whole::<T, E>(reader)?);
         }
         Ok(items)
     }

@@ -1,16 +1,17 @@
 //! Fusing fields of constant width into words.
 //!
 //! Once a type's `pack` or `unpack` is inlined, the counts here are constants. Their branches fold away and leave
-//! one store, or one load, for every 56 bits.
+//! one store for every 64 bits, or one load for about every 56.
 
 use super::encoding::Encoding;
-use crate::width::{WORD_BITS, mask};
+use crate::width::{WORD_BITS, load_loosely, mask};
 use crate::{BitReader, BitWriter, DecodeError, Descriptor, EncodeError, Fault, Layout, Sink};
 
 /// Gathers fields for a writer.
 pub struct Packer<'w, S> {
     writer: &'w mut BitWriter<S>,
     word: u64,
+    /// Up to 64. It is not zero after a whole word has been put, as that needs another store.
     used: u32,
 }
 
@@ -29,11 +30,13 @@ impl<S: Sink> Packer<'_, S> {
     /// Adds a field of at most 56 bits. `word` has no higher ones.
     #[inline(always)]
     pub fn word(&mut self, word: u64, bits: u32) -> Result<(), EncodeError> {
-        if self.used + bits > WORD_BITS {
-            self.writer()?;
+        self.word |= word.unbounded_shl(self.used);
+        if self.used + bits > u64::BITS {
+            self.writer.put_word(self.word)?;
+            (self.word, self.used) = (word >> (u64::BITS - self.used), self.used + bits - u64::BITS);
+        } else {
+            self.used += bits;
         }
-        self.word |= word << self.used;
-        self.used += bits;
         Ok(())
     }
 
@@ -45,10 +48,12 @@ impl<S: Sink> Packer<'_, S> {
     /// The writer, with all that was gathered written. Call it where branches meet, to keep the counts constant.
     #[inline(always)]
     pub fn writer(&mut self) -> Result<&mut BitWriter<S>, EncodeError> {
-        if self.used != 0 {
+        if self.used > WORD_BITS {
+            self.writer.put_wide(self.word, self.used)?;
+        } else if self.used != 0 {
             self.writer.put(self.word, self.used)?;
-            (self.word, self.used) = (0, 0);
         }
+        (self.word, self.used) = (0, 0);
         Ok(self.writer)
     }
 }
@@ -67,7 +72,28 @@ pub(crate) fn pack_whole<T, E: Encoding<T>, S: Sink>(value: &T, writer: &mut Bit
     pack_without_window::<T, E, S>(value, writer)
 }
 
-/// Room for the largest value at any offset and a last store of a whole word, if that is little.
+/// Unpacks one value among many, in a window as [`pack_whole`] does.
+#[inline(always)]
+pub(crate) fn unpack_whole<T, E: Encoding<T>>(reader: &mut BitReader<'_>) -> Result<T, DecodeError> {
+    // Both ways are inlined, since a call would have the value go through memory on either.
+    let bytes = const { window_bytes(E::DESCRIPTOR) };
+    let Some(mut window) = bytes.and_then(|bytes| reader.window(bytes)) else {
+        let mut unpacker = Unpacker { reader, word: 0, left: 0, taken: 0 };
+        let value = E::unpack(&mut unpacker)?;
+        return unpacker.reader().map(|_| value);
+    };
+    let start = reader.position / 8 * 8;
+    let mut unpacker = Unpacker { reader: &mut window, word: 0, left: 0, taken: 0 };
+    match E::unpack(&mut unpacker) {
+        Ok(value) => {
+            reader.position = start + unpacker.reader.position + unpacker.taken;
+            Ok(value)
+        }
+        Err(error) => Err(DecodeError::new(error.fault(), start.saturating_add(error.bit_offset()))),
+    }
+}
+
+/// Room for the largest value at any offset and a last store or load of a whole word, if that is little.
 const fn window_bytes(codec: &Descriptor) -> Option<usize> {
     match codec.max_bits(Layout::WIDEST) {
         Some(bits @ ..2048) => Some(bits.div_ceil(8) + 8),
@@ -109,11 +135,14 @@ impl<'a> Unpacker<'_, 'a> {
         Ok(value)
     }
 
-    /// Takes a field of at most 56 bits. Past the end it is garbage, which the next `reader` call reports.
+    /// Takes a field of at most 49 bits. Past the end it is garbage, which the next `reader` call reports.
     #[inline(always)]
     pub fn word(&mut self, bits: u32) -> u64 {
         if self.left < bits {
-            (self.word, self.left) = (self.reader.peek_at(self.reader.position + self.taken), WORD_BITS);
+            // Every load of a run then shifts by the same variable.
+            let (BitReader { bytes, position, .. }, odd_bits) = (*self.reader, (self.taken % 8) as u32);
+            let word = load_loosely(bytes, position / 8 + self.taken / 8) >> (position % 8);
+            (self.word, self.left) = (word >> odd_bits, WORD_BITS - odd_bits);
         }
         let field = self.word & mask(bits);
         self.word >>= bits;

@@ -1,6 +1,8 @@
-//! Text is copied in words and checked in blocks. These tests put it on every edge of both.
+//! Fields are fused into words, and text is copied in words and checked in blocks. These tests go to the edges of each.
 
-use cityrp_wire::{BitReader, BitWriter, Codec, EncodeError, Fault};
+use std::fmt::Debug;
+
+use cityrp_wire::{BitReader, BitWriter, Codec, DecodeError, EncodeError, Fault, from_slice, to_bytes};
 
 #[derive(Codec, Debug, PartialEq)]
 struct Line(#[codec(max_len = 63)] String);
@@ -41,7 +43,7 @@ fn text_fits_an_exact_buffer_and_no_smaller() {
 #[test]
 fn text_is_read_whatever_follows_it() {
     for (offset, text) in edges() {
-        for after in [0, 1, 7, 20] {
+        for after in [0, 1, 7, 20, 80] {
             assert_eq!(read(offset, &slowly(offset, text.as_bytes(), after)), Ok(Line(text.clone())));
         }
     }
@@ -51,5 +53,59 @@ fn text_is_read_whatever_follows_it() {
 fn a_character_that_is_cut_off_is_refused() {
     for (offset, text) in edges().filter(|(_, text)| !text.is_ascii()) {
         assert_eq!(read(offset, &slowly(offset, &text.as_bytes()[..text.len() - 1], 1)), Err(Fault::NotUtf8));
+    }
+}
+
+#[test]
+fn a_bad_byte_is_refused_wherever_it_is() {
+    for (offset, text) in edges().filter(|(_, text)| text.is_ascii()) {
+        for at in 0..text.len() {
+            let mut bytes = text.clone().into_bytes();
+            bytes[at] = 0x80;
+            assert_eq!(read(offset, &slowly(offset, &bytes, 40 * (at % 3))), Err(Fault::NotUtf8));
+        }
+    }
+}
+
+/// `value` must be all ones.
+fn check_ones<T: Codec + Debug + PartialEq>(value: T) {
+    for offset in 0..8 {
+        let bits = offset + T::MAX_BITS;
+        let expected: Vec<u8> = (0..bits).step_by(8).map(|at| u8::MAX >> 8usize.saturating_sub(bits - at)).collect();
+        for room in [expected.len() - 1, expected.len(), expected.len() + 20] {
+            let mut buffer = vec![0x55; room];
+            let mut writer = BitWriter::new(&mut buffer);
+            (0..offset).for_each(|_| writer.write_bool(true).unwrap());
+            if room < expected.len() {
+                assert_eq!((writer.write(&value), writer.bit_len()), (Err(EncodeError::BufferFull), offset));
+                continue;
+            }
+            assert_eq!(writer.write(&value).map(|()| writer.as_bytes()), Ok(&expected[..]), "{value:?} at {offset}");
+            let mut reader = BitReader::new(&buffer);
+            assert_eq!(reader.skip(offset).and_then(|()| reader.read()).as_ref(), Ok(&value));
+            assert_eq!(reader.position(), bits);
+        }
+    }
+}
+
+#[test]
+fn fields_may_end_anywhere_in_a_word() {
+    check_ones(([u8::MAX; 7], true));
+    check_ones([true; 63]);
+    check_ones(u64::MAX);
+    check_ones((u64::MAX, true));
+    check_ones((true, u64::MAX, [u16::MAX; 3], [true; 15]));
+    check_ones(([true; 7], [u32::MAX; 5]));
+}
+
+#[test]
+fn a_fault_in_a_list_has_its_offset_in_the_message() {
+    #[derive(Codec, Debug, PartialEq)]
+    struct Lines(#[codec(max_len = 63)] Vec<Line>);
+    let bytes = to_bytes(&Lines((0..40).map(|_| Line("abc".into())).collect())).unwrap();
+    for start in (0..40).map(|number| 6 + 30 * number) {
+        let (mut spoiled, high_bit) = (bytes.to_vec(), start + 6 + 7);
+        spoiled[high_bit / 8] |= 1 << (high_bit % 8);
+        assert_eq!(from_slice::<Lines>(&spoiled), Err(DecodeError::new(Fault::NotUtf8, start)));
     }
 }

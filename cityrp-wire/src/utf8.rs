@@ -1,0 +1,61 @@
+//! Making a `String` of bytes that start at any bit.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use ascii::AsciiStr;
+
+use crate::width::{load, peek_wide};
+
+/// Text of up to this many bytes is copied and checked with no branch on its length. It is the smallest block of
+/// the GNU allocator, and no more than the `String` itself takes.
+const SHORT: usize = 24;
+/// The standard library checks ASCII in blocks of this size, and what is left over a byte at a time.
+const BLOCK: usize = 16;
+
+/// The `len` bytes from the bit `position`, which `input` must have, if they are UTF-8.
+#[inline(always)]
+pub(crate) fn read(input: &[u8], position: usize, len: usize) -> Option<String> {
+    if !(1..=SHORT).contains(&len) {
+        return read_long(input, position, len);
+    }
+    let bytes: [u8; SHORT] = padded(input, position, len);
+    if !bytes.is_ascii() {
+        return check_short(bytes, len);
+    }
+    let mut text = String::from(AsciiStr::from_ascii(&bytes).ok()?.as_str());
+    text.truncate(len);
+    Some(text)
+}
+
+#[inline(never)]
+fn check_short(bytes: [u8; SHORT], len: usize) -> Option<String> {
+    str::from_utf8(&bytes[..len]).ok().map(String::from)
+}
+
+#[inline(never)]
+fn read_long(input: &[u8], position: usize, len: usize) -> Option<String> {
+    let block = |done: usize| padded(input, position + 8 * done, len - done);
+    let blocks: Vec<[u8; BLOCK]> = (0..len).step_by(BLOCK).map(block).collect();
+    let mut text = String::from_utf8(blocks.into_flattened()).ok()?;
+    text.truncate(len);
+    Some(text)
+}
+
+/// Whole words from the bit `position`, with NULs after the first `len` bytes.
+#[inline(always)]
+fn padded<const BYTES: usize>(input: &[u8], position: usize, len: usize) -> [u8; BYTES] {
+    const KEPT: &[u8] = [[u8::MAX; SHORT], [0; SHORT]].as_flattened();
+    let (kept, shift) = (&KEPT[SHORT.saturating_sub(len)..][..BYTES], position % 8);
+    let mut bytes = [0; BYTES];
+    let (words, near) = (bytes.as_chunks_mut().0, input.get(position / 8..position / 8 + BYTES + 1));
+    for (number, word) in words.iter_mut().enumerate() {
+        let at = 8 * number;
+        let bits = match near {
+            Some(near) => load(near, at) >> shift | load(near, at + 1) << (8 - shift),
+            None => peek_wide(input, position + 8 * at),
+        };
+        *word = (bits & load(kept, at)).to_le_bytes();
+    }
+    bytes
+}
