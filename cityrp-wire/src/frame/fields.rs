@@ -3,8 +3,8 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::{Format, FrameError, Place, Span, VarFormat};
-use crate::width::mask;
+use super::{Format, FrameError, Item, Place, Scope, Span, VarFormat};
+use crate::width::{mask, peek};
 use crate::{BitReader, DecodeError, Fault, Layout};
 
 /// The most zeros that start an exp-Golomb code.
@@ -175,21 +175,36 @@ impl<'a, 'n> Fields<'a, 'n> {
         self.uint("var", format.id_bits)
     }
 
-    /// A shortcut for the usual var entry: a plain value of a stored var, with an id of at least `lowest`.
+    /// A shortcut for the usual var entries: plain values of stored vars, with ids that ascend from `lowest`.
     ///
-    /// For anything else, faults included, it reads nothing.
-    #[inline(always)]
-    pub(super) fn plain_entry(&mut self, format: &Format, place: Place, lowest: u32) -> Option<(u16, Span)> {
-        let head = self.reader.peek_at(self.reader.position);
-        let (id, is_nil) = ((head & mask(format.id_bits)) as u32, head >> format.id_bits & 1 == 1);
-        let bits = format.var(id, 0, place, |var| !var.no_sync).ok()?.plain_bits?;
-        let start = self.reader.position + format.id_bits as usize + 1;
-        let is_whole = (1..=VALUE_BITS).contains(&bits) && start + bits <= self.reader.end;
-        if is_nil || id < lowest || !is_whole || self.notes.is_some() {
-            return None;
+    /// It stops before anything else, faults included, and returns what `left` and `lowest` are by then.
+    #[inline(never)]
+    pub(super) fn plain_entries(
+        &mut self,
+        format: &Format,
+        place: Place,
+        (mut left, mut lowest): (u32, u32),
+        items: &mut Vec<Item>,
+    ) -> (u32, u32) {
+        let BitReader { bytes, mut position, end, .. } = self.reader;
+        let scopes = Scope::ALL.map(|scope| scope.admits(place, format.layout) && self.notes.is_none());
+        // The nil flag is read as the top bit of the id, which then is that of none of these.
+        let (head_bits, vars) = (format.id_bits + 1, &format.vars[..format.vars.len().min(1 << format.id_bits)]);
+        while left != 0
+            && let id = (peek(bytes, position) & mask(head_bits)) as u32
+            && let Some(var) = vars.get(id as usize)
+            && let Some(bits @ 1..=VALUE_BITS) = var.plain_bits
+            && let start = position + head_bits as usize
+            && id >= lowest
+            && !var.no_sync
+            && scopes[var.scope as usize]
+            && start + bits <= end
+        {
+            (position, left, lowest) = (start + bits, left - 1, id + 1);
+            items.push(Item::Entry { id: id as u16, value: Some(Span { start: start as u32, end: position as u32 }) });
         }
-        self.reader.position = start + bits;
-        Some((id as u16, Span { start: start as u32, end: self.reader.position as u32 }))
+        self.reader.position = position;
+        (left, lowest)
     }
 
     /// The part of a var entry after its id.

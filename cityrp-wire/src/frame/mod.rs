@@ -29,7 +29,7 @@ pub(crate) use out::golomb_field;
 pub use out::{Message, Out};
 pub use patches::{VarPatch, write_patches};
 pub use real_time::{INPUT_HEAD_BITS, InputFrame, Live, MOST_INPUTS, inputs_message};
-pub use resync::{GroupMode, ResyncWriter, update};
+pub use resync::{GroupMode, ResyncBody, ResyncWriter, update};
 pub use stamp::{MOST_STAMP_BYTES, Stamp, StampClock, Tick};
 
 use crate::width::{WORD_BITS, index_bits, mask, peek};

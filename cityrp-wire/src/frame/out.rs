@@ -50,6 +50,11 @@ impl Out {
         out
     }
 
+    /// One that need not grow for its first `bytes` bytes.
+    pub(super) fn with_room(bytes: usize) -> Self {
+        Self(BitWriter::into_sink(alloc::vec![0; bytes]))
+    }
+
     /// Starts again, in the same buffer.
     #[inline]
     pub fn clear(&mut self) {
@@ -156,13 +161,8 @@ impl Out {
 
     #[inline(always)]
     pub(super) fn index_header(&mut self, format: &Format, place: Place, user_id: u32) {
-        let Some(index) = place.index() else { return self.flag(false) };
-        let is_player = format.layout.is_player(index);
-        let index_bits = if is_player { format.layout.player_bits() } else { format.layout.entity_bits() };
-        self.uint(1 | u32::from(is_player) << 1 | index << 2, 2 + index_bits);
-        if is_player {
-            self.user_id(format, user_id);
-        }
+        let (field, bits) = index_field(format, place, user_id);
+        self.0.put(field, bits).ok();
     }
 
     #[inline(always)]
@@ -200,6 +200,20 @@ impl Out {
     fn headed_long(&mut self, head: u64, head_bits: u32, bytes: &[u8], len: usize) {
         self.0.put(head, head_bits).ok();
         self.bits(BitStr { bytes, len });
+    }
+}
+
+/// An index header and its width, which is at most 50 bits.
+#[inline(always)]
+pub(super) fn index_field(format: &Format, place: Place, user_id: u32) -> (u64, u32) {
+    let layout = format.layout;
+    match place.index() {
+        None => (0, 1),
+        Some(index) if layout.is_player(index) => {
+            let (user_id, bits) = (u64::from(wrap_user_id(user_id, layout)), 2 + layout.player_bits());
+            (0b11 | u64::from(index) << 2 | user_id << bits, bits + layout.user_id_bits())
+        }
+        Some(index) => (0b01 | u64::from(index) << 2, 2 + layout.entity_bits()),
     }
 }
 

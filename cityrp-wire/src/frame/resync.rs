@@ -2,11 +2,14 @@
 
 use alloc::vec::Vec;
 
+use super::out::index_field;
 use super::{Creation, Fields, Format, FrameError, Item, Kind, Message, Out, Place, Span, ToClient};
-use crate::{BitStr, DecodeError, Fault, limits};
+use crate::{BitStr, Bits, DecodeError, Fault, limits};
 
 /// An upper bound on what a group takes besides its entries, with the end of the message.
 const HEAD_BITS: usize = 128;
+/// The buffer starts with room for a few dozen entities.
+const FIRST_BYTES: usize = 1024;
 
 /// What a Resync group means for the vars that it leaves out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,10 +23,48 @@ pub enum GroupMode {
 }
 
 /// Gathers groups into Resync messages.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct ResyncWriter {
     out: Out,
     open: bool,
+}
+
+impl Default for ResyncWriter {
+    fn default() -> Self {
+        Self { out: Out::with_room(FIRST_BYTES), open: false }
+    }
+}
+
+/// The entries of a group, encoded once for all who are owed them.
+#[derive(Debug, Default)]
+pub struct ResyncBody {
+    bits: Bits,
+    /// The room that its group claims.
+    group_bits: usize,
+}
+
+impl ResyncBody {
+    /// Encodes entries whose [size](ResyncWriter::size_of) is known, in place of the last. `out` is scratch space.
+    pub fn encode<'v>(
+        &mut self,
+        format: &Format,
+        (count, group_bits): (usize, usize),
+        entries: impl Iterator<Item = VarEntry<'v>>,
+        out: &mut Out,
+    ) {
+        out.clear();
+        write_body(format, count, entries, out);
+        self.bits.assign(out.as_bit_str());
+        self.group_bits = group_bits;
+    }
+}
+
+#[inline(always)]
+fn write_body<'v>(format: &Format, count: usize, entries: impl Iterator<Item = VarEntry<'v>>, out: &mut Out) {
+    out.golomb(count as u32, 0);
+    for (id, value) in entries {
+        out.var_entry(format, id, value);
+    }
 }
 
 type VarEntry<'a> = (u16, Option<BitStr<'a>>);
@@ -90,25 +131,48 @@ impl ResyncWriter {
         &mut self,
         format: &Format,
         split_bytes: usize,
-        (subject, mode): (Creation, GroupMode),
+        subject: (Creation, GroupMode),
         (count, bits): (usize, usize),
         entries: impl Iterator<Item = VarEntry<'v>>,
+        emit: &mut impl FnMut(Message),
+    ) {
+        self.head(format, split_bytes, subject, bits, emit);
+        write_body(format, count, entries, &mut self.out);
+    }
+
+    /// As [`group`](Self::group), for entries that are encoded already.
+    #[inline(always)]
+    pub fn copied_group(
+        &mut self,
+        format: &Format,
+        split_bytes: usize,
+        subject: (Creation, GroupMode),
+        body: &ResyncBody,
+        emit: &mut impl FnMut(Message),
+    ) {
+        self.head(format, split_bytes, subject, body.group_bits, emit);
+        self.out.bits(body.bits.as_bit_str());
+    }
+
+    /// Starts a group that claims `bits`.
+    #[inline(always)]
+    fn head(
+        &mut self,
+        format: &Format,
+        split_bytes: usize,
+        (subject, mode): (Creation, GroupMode),
+        bits: usize,
         emit: &mut impl FnMut(Message),
     ) {
         if self.open && self.out.bit_len() + bits > 8 * split_bytes.min(limits::MESSAGE_BYTES) {
             self.finish(false, emit);
         }
         self.open();
-        let out = &mut self.out;
-        out.flag(true);
-        out.index_header(format, subject.place, subject.user_id);
+        let (index, index_bits) = index_field(format, subject.place, subject.user_id);
         let has_class = mode == GroupMode::Creation && !subject.place.is_player(format.layout);
         let (class, class_bits) = if has_class { (subject.class, format.class_bits()) } else { (0, 0) };
-        out.uint(mode as u32 | u32::from(class) << 2, 2 + class_bits);
-        out.golomb(count as u32, 0);
-        for (id, value) in entries {
-            out.var_entry(format, id, value);
-        }
+        let mode_and_class = mode as u64 | u64::from(class) << 2;
+        self.out.long(1 | (index | mode_and_class << index_bits) << 1, 1 + index_bits + 2 + class_bits);
     }
 
     #[inline]
@@ -145,14 +209,15 @@ pub(super) fn read_resync<'a>(
             items.push(Item::Create(Creation { place, user_id: user_id.unwrap_or_default(), class }));
         }
         items.push(Item::Group { place, user_id, complete: mode != GroupMode::Partial });
-        let mut next = 0;
-        for _ in 0..fields.count(0)? {
-            let (id, value) = match fields.plain_entry(format, place, next) {
-                Some((id, value)) => (id, Some(value)),
-                None => read_entry(format, fields, place, next)?,
-            };
+        let (mut left, mut next) = (fields.count(0)?, 0);
+        loop {
+            (left, next) = fields.plain_entries(format, place, (left, next), items);
+            if left == 0 {
+                break;
+            }
+            let (id, value) = read_entry(format, fields, place, next)?;
             items.push(Item::Entry { id, value });
-            next = u32::from(id) + 1;
+            (left, next) = (left - 1, u32::from(id) + 1);
         }
     }
     Ok(ToClient::Resync { bootstrap_end: fields.flag("bootstrap end")? })
