@@ -68,6 +68,8 @@ impl Cell {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Row {
     generation: u32,
+    /// Goes up whenever a value may have changed.
+    revision: u32,
     user_id: u32,
     /// The position in the schema plus one, or 0.
     class: u16,
@@ -90,6 +92,19 @@ impl Row {
     #[inline(always)]
     pub(crate) fn generation(&self) -> u32 {
         self.generation
+    }
+
+    /// While this stays the same at a place, so do the values there.
+    #[inline(always)]
+    pub(crate) fn version(&self) -> (u32, u32) {
+        (self.generation, self.revision)
+    }
+
+    /// Every change of a value goes through here.
+    #[inline(always)]
+    fn revise(&mut self) -> &mut Vec<Cell> {
+        self.revision = self.revision.wrapping_add(1);
+        &mut self.cells
     }
 
     #[inline(always)]
@@ -175,7 +190,7 @@ impl Row {
 
     #[inline(always)]
     pub(super) fn cell_mut(&mut self, at: usize) -> &mut Cell {
-        &mut self.cells[at]
+        &mut self.revise()[at]
     }
 
     #[inline(never)]
@@ -190,7 +205,7 @@ impl Row {
     #[inline(always)]
     pub(super) fn fill(&mut self, most: usize, values: impl Iterator<Item = (u16, Bits)>) -> usize {
         self.cells.reserve_exact(most);
-        self.cells.extend(values.map(|(slot, bits)| Cell {
+        self.revise().extend(values.map(|(slot, bits)| Cell {
             slot,
             is_pinned: false,
             is_outlined: false,
@@ -218,7 +233,7 @@ impl Row {
     }
 
     pub(super) fn clear(&mut self) {
-        self.cells = Vec::new();
+        *self.revise() = Vec::new();
     }
 
     /// Gives each cell the slot and value that `convert` says, or drops it.
@@ -228,7 +243,7 @@ impl Row {
         mut convert: impl FnMut(u16, Option<&Bits>) -> Option<(u16, Option<Bits>)>,
     ) {
         self.class = class;
-        self.cells.retain_mut(|cell| {
+        self.revise().retain_mut(|cell| {
             convert(cell.slot, cell.value.as_ref()).map(|converted| (cell.slot, cell.value) = converted).is_some()
         });
         self.cells.sort_unstable_by_key(|cell| cell.slot);

@@ -171,3 +171,30 @@ fn indexes_and_handles_are_checked() {
     assert_eq!(server.despawn(door), Err(LifecycleError::StaleHandle));
     assert_eq!(city.client_mut(player).spawn_at(3), Err(LifecycleError::Managed));
 }
+
+#[test]
+fn each_of_many_joiners_gets_the_state_of_its_time() {
+    let mut city = harness(|vars| _ = vars.var("doors").uinteger(16));
+    // The third gets a copy of what was encoded for the second.
+    let join_thrice = |city: &mut Harness, house: Entity, doors: Value| {
+        for _ in 0..3 {
+            city.settle().unwrap();
+            let before = city.server.bytes_sent("doors").unwrap();
+            let player = city.join().unwrap();
+            city.settle().unwrap();
+            assert_eq!(seen(city, player, house, "doors"), doors);
+            assert_eq!(city.server.bytes_sent("doors"), Ok(before + if doors.is_nil() { 0 } else { 2 }));
+        }
+    };
+    let house = city.server.spawn().unwrap();
+    for doors in [1.into(), 2.into(), Value::Nil, 3.into()] {
+        set(&mut city, house, "doors", doors.clone());
+        join_thrice(&mut city, house, doors);
+    }
+    for doors in [4, 5] {
+        city.server.despawn(city.server.entity(house.index()).unwrap()).unwrap();
+        let next = city.server.spawn_at(house.index(), None).unwrap();
+        set(&mut city, next, "doors", doors);
+        join_thrice(&mut city, next, doors.into());
+    }
+}

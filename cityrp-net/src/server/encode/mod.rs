@@ -7,6 +7,7 @@ mod manifests;
 mod patches;
 mod pen;
 mod picks;
+mod wholes;
 
 use alloc::vec::Vec;
 
@@ -21,9 +22,10 @@ pub(super) use self::manifests::Manifests;
 use self::patches::PatchMessages;
 pub(super) use self::pen::Entities;
 use self::pen::{Entries, Groups, Pen};
+use self::wholes::Wholes;
 use super::interest::{Interest, Viewer};
 use super::peer::{Form, Packing};
-use super::plan::{DueEvent, Edit, Holdings, Moves, Patched, Public, Sorted};
+use super::plan::{DueEvent, Edit, Holdings, Moves, Patched, Public, Sorted, public_size};
 use super::state::{ChangeSet, Patches, State};
 use crate::World;
 use crate::places::Word;
@@ -39,6 +41,7 @@ pub(super) struct Encoder {
     /// One for each form with `compact` that has had a client under this manifest.
     packers: Vec<(Form, Packer)>,
     resync: ResyncWriter,
+    wholes: Wholes,
     /// By position in the queue, without and with its value blanked.
     events: Vec<[Option<Message>; 2]>,
     /// The last message that was stamped, with that stamp and the result.
@@ -49,9 +52,9 @@ pub(super) struct Encoder {
 
 impl Encoder {
     pub(super) fn new(split_bytes: usize, vars: usize) -> Self {
-        let (batches, patches, packers, resync, events, stamped) = Default::default();
+        let (batches, patches, packers, resync, wholes, events, stamped) = Default::default();
         let (pen, value_bits_sent) = (Pen::new(split_bytes), alloc::vec![0; vars]);
-        Self { split_bytes, pen, batches, patches, packers, resync, events, stamped, value_bits_sent }
+        Self { split_bytes, pen, batches, patches, packers, resync, wholes, events, stamped, value_bits_sent }
     }
 
     pub(super) fn value_bytes_sent(&self, slot: u16) -> u64 {
@@ -60,6 +63,7 @@ impl Encoder {
 
     pub(super) fn remap(&mut self, remap: &Remap, vars: usize) {
         self.packers.iter_mut().for_each(|(_, packer)| packer.doubt_audiences());
+        self.wholes = Wholes::default();
         let old_counts = core::mem::replace(&mut self.value_bits_sent, alloc::vec![0; vars]);
         for ((_, new), bits) in remap.pairs().zip(old_counts) {
             new.into_iter().for_each(|var| self.value_bits_sent[usize::from(var.slot())] = bits);
@@ -174,21 +178,30 @@ impl Encoding<'_> {
         resync.group(self.world.schema().format(), *split_bytes, subject, entries, &mut emit);
     }
 
-    /// As [`group`](Self::group), straight from a row that has `size` and no secret.
+    /// As [`group`](Self::group), for all that a row holds, if everyone gets just that. Returns whether it did.
     #[inline(always)]
-    pub(super) fn row(
+    pub(super) fn public_row(
         &mut self,
-        subject: (Creation, GroupMode),
+        interest: &Interest,
+        (subject, mode): (Creation, GroupMode),
         row: &Row,
-        size: (usize, usize),
         mut emit: impl FnMut(Message),
-    ) {
-        let Encoder { split_bytes, resync, value_bits_sent, .. } = &mut *self.encoder;
+    ) -> bool {
+        let Encoder { split_bytes, pen, resync, wholes, value_bits_sent, .. } = &mut *self.encoder;
+        let format = self.world.schema().format();
+        if let Some(whole) = wholes.get(subject.place, row) {
+            whole.values.iter().for_each(|&(slot, bits)| value_bits_sent[usize::from(slot)] += u64::from(bits));
+            resync.copied_group(format, *split_bytes, (subject, mode), &whole.body, &mut emit);
+            return true;
+        }
+        let Some(size) = public_size(interest, self.world, row) else { return false };
         let entries = row.values().map(|(slot, value)| {
             value_bits_sent[usize::from(slot)] += value.len() as u64;
             (slot, Some(value))
         });
-        resync.sized_group(self.world.schema().format(), *split_bytes, subject, size, entries, &mut emit);
+        resync.sized_group(format, *split_bytes, (subject, mode), size, entries, &mut emit);
+        wholes.record(self.world, (subject.place, row), size, pen.out());
+        true
     }
 
     /// The bytes of the Resync that is being gathered.

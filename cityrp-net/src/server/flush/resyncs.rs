@@ -6,7 +6,6 @@ use super::round::Round;
 use crate::places::Word;
 use crate::server::encode::Entities;
 use crate::server::peer::{Peer, Queue};
-use crate::server::plan::public_size;
 
 impl Round<'_> {
     /// Sends what the budgets allow. Returns whether that ended the client's bootstrap.
@@ -74,9 +73,9 @@ impl Round<'_> {
     fn add_whole(&mut self, peer: &mut Peer, place: Place) {
         let Some(row) = self.access.state().world().store().row(place) else { return };
         peer.record_rewrite(Word::of(place), true);
-        if let Some(size) = public_size(self.access.interest(), self.access.state().world(), row) {
-            let mode = if peer.view().knows(place) { GroupMode::Complete } else { GroupMode::Creation };
-            self.encoding.row((row.creation(place), mode), row, size, |message| peer.send(message));
+        let mode = if peer.view().knows(place) { GroupMode::Complete } else { GroupMode::Creation };
+        let subject = (row.creation(place), mode);
+        if self.encoding.public_row(self.access.interest(), subject, row, |message| peer.send(message)) {
             return peer.view_mut().record_whole(place, &[]);
         }
         let mode = self.group.plan_whole(&mut self.access, (peer.player(), peer.view()), (place, row));
