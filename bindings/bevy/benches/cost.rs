@@ -27,7 +27,7 @@ struct Prop {
     name: String,
 }
 
-/// Real clients, which listen until they have the world. From then on their messages are dropped, outside any figure.
+/// Real clients, which listen until they have the world. From then on their messages are dropped unread.
 #[derive(Default)]
 struct Crowd(Vec<(Player, Client)>);
 
