@@ -183,12 +183,18 @@ impl Client {
         out: (&mut Vec<Item>, &mut Unpacked),
         notes: Option<&mut Vec<Note>>,
     ) -> Result<ToClient<'static>, FrameError> {
-        unpacking.unpacker.read(
-            (self.schema().format(), message),
-            unpacking.held(&self.world, &self.covers),
-            out,
-            notes,
-        )
+        let (unpacker, message) = (&unpacking.unpacker, (self.schema().format(), message));
+        match unpacking.bases.is_none() && self.covers.is_empty() {
+            // The usual case has a reader of its own, with the lookup inlined.
+            true => unpacker.read(
+                message,
+                #[inline(always)]
+                |place, slot| self.store().value(place, slot),
+                out,
+                notes,
+            ),
+            false => unpacker.read(message, unpacking.held(&self.world, &self.covers), out, notes),
+        }
     }
 
     /// Leaves what it has read for [`take_packed`](Self::take_packed).

@@ -45,13 +45,14 @@ impl Trail {
     #[inline(always)]
     pub(super) fn bases(&self, point: u64, scalars: usize) -> [Option<&[u64]>; 3] {
         let mut rows = &self.0[..self.rows_up_to(point, scalars + 1) * (scalars + 1)];
-        [0, 1, 2].map(|back| {
+        let mut at = |back| {
             let (earlier, row) = rows.split_at(rows.len().checked_sub(scalars + 1)?);
             if row[0] >> 1 == point.wrapping_sub(back) {
                 rows = earlier;
             }
             (row[0] & 1 == 1).then_some(&row[1..])
-        })
+        };
+        [at(0), at(1), at(2)]
     }
 
     /// Adds a row. If that needs room, it first drops those that no point from `oldest` on has a use for.

@@ -5,6 +5,7 @@ use crate::frame::out::golomb_field;
 use crate::frame::stamp::{unzigzag, zigzag};
 use crate::frame::{Fields, Out};
 use crate::scalar::sign_extend;
+use crate::width::WORD_BITS;
 use crate::{DecodeError, Fault};
 
 pub(super) const CONTEXTS: usize = 10;
@@ -71,13 +72,20 @@ pub(super) fn bits_after(symbol: u16) -> u32 {
 }
 
 #[inline(always)]
-fn write_low_bits(miss: u64, bits: u32, out: &mut Out) {
-    out.long(miss & !(u64::MAX << bits), bits);
+fn write_miss((head, head_bits): (u64, u32), miss: u64, low_bits: u32, out: &mut Out) {
+    let low = miss & !(u64::MAX << low_bits);
+    if head_bits + low_bits <= WORD_BITS {
+        return out.long(head | low << head_bits, head_bits + low_bits);
+    }
+    out.long(head, head_bits);
+    out.long(low, low_bits);
 }
 
 #[inline(always)]
 fn read_of_width(width: u32, fields: &mut Fields<'_, '_>) -> Result<u64, DecodeError> {
-    Ok(if width <= 1 { width.into() } else { 1 << (width - 1) | fields.reader.read_uint(width - 1)? })
+    let Some(low_bits) = width.checked_sub(1) else { return Ok(0) };
+    Ok(1 << low_bits
+        | if low_bits <= WORD_BITS { fields.reader.take(low_bits)? } else { fields.reader.read_uint(low_bits)? })
 }
 
 impl Steps {
@@ -188,14 +196,14 @@ impl Outlook {
         if let Some((code, guess)) = code {
             let miss = self.miss(step, guess);
             let (symbol, low_bits) = symbol_of(miss);
-            if code.write_or_escape(symbol, out) {
-                return write_low_bits(miss, low_bits, out);
+            match code.word(symbol.into()) {
+                (_, 0) => _ = code.write_or_escape(ESCAPE, out),
+                word => return write_miss(word, miss, low_bits, out),
             }
         }
         let miss = self.miss(step, self.guess);
-        let ((head, head_bits), low_bits) = self.starting_fields(miss);
-        out.long(head, head_bits);
-        write_low_bits(miss, low_bits, out);
+        let (head, low_bits) = self.starting_fields(miss);
+        write_miss(head, miss, low_bits, out);
     }
 
     /// The step, which has yet to be wrapped.

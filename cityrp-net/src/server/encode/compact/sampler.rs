@@ -2,7 +2,10 @@
 
 use cityrp_wire::frame::Place;
 
-const MOST_SAMPLES: u32 = 128;
+/// The first lessons take more, so that a short game gets its codes soon.
+const FIRST_LESSONS: u64 = 32;
+const FIRST_SAMPLES: u32 = 128;
+const LATER_SAMPLES: u32 = 32;
 
 /// Takes one in so many, with the end of the list as one more.
 #[derive(Debug)]
@@ -15,7 +18,7 @@ pub(super) struct Sampler {
 impl Sampler {
     /// `None` if there are no groups. Each lesson starts at another one.
     pub(super) fn new(groups: u32, lesson: u64) -> Option<Self> {
-        let stride = groups.div_ceil(MOST_SAMPLES);
+        let stride = groups.div_ceil(if lesson <= FIRST_LESSONS { FIRST_SAMPLES } else { LATER_SAMPLES });
         Some(Self { stride, wait: lesson.checked_rem(stride.into())? as u32, next_place: 0 })
     }
 
