@@ -85,6 +85,17 @@ def seed_patches() -> None:
         save_captures(steps)
 
 
+def seed_compact() -> None:
+    file = vectors("compact")
+    for connection in file["connections"] + file["datagrams"]:
+        manifest = [{"receive": file["manifests"][connection["manifest"]]}] if connection["manifest"] else []
+        steps = [case for case in manifest + connection["steps"] if len(case.get("receive", "")) < 2 * 256][:60]
+        sent = [(int("datagram" in case), case.get("receive") or case.get("datagram")) for case in steps]
+        save("compact", b"".join(step(call, bytes.fromhex(payload)) for call, payload in sent if payload))
+        save("client", b"".join(map(client_step, steps)))
+        save_captures(steps)
+
+
 def seed_the_rest() -> None:
     schema = (HERE / "schema.toml").read_text("utf-8")
     save("schema_file", schema.encode())
@@ -102,4 +113,5 @@ seed_values()
 seed_messages()
 seed_connections()
 seed_patches()
+seed_compact()
 seed_the_rest()

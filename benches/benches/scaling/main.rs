@@ -1,5 +1,6 @@
 //! How costs grow. Name parts after `--` to run only those.
 
+mod compact;
 mod edits;
 mod hidden;
 mod items;
@@ -9,13 +10,14 @@ mod upheavals;
 
 use cityrp_benches::clock::is_benchmarking;
 
-const PARTS: [(&str, fn()); 6] = [
+const PARTS: [(&str, fn()); 7] = [
     ("ticks", ticks::run),
     ("personal", personal::run),
     ("upheavals", upheavals::run),
     ("items", items::run),
     ("hidden", hidden::run),
     ("edits", edits::run),
+    ("compact", compact::run),
 ];
 
 fn main() {
