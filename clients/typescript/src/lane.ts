@@ -7,7 +7,7 @@ import { Reader } from "./wire/bits.js";
 import { type Content, type Head, type MovingGroup, readContent, readHead } from "./wire/datagram.js";
 import { type Manifest, uses } from "./wire/manifest.js";
 import { ack, type EncodedInput } from "./wire/outgoing.js";
-import type { Address, Step } from "./wire/parts.js";
+import type { Step } from "./wire/parts.js";
 import type { Row } from "./wire/scalars.js";
 
 /** A datagram that is fit to apply, without the parts that are to be passed over. */
@@ -88,10 +88,8 @@ export class Lane {
 
     const content = "basis" in rest ? this.#unpack(reader, rest, anchor) : rest;
     const applied = this.#isOvertaken(this.#manifest.ownIndex, anchor) ? undefined : content.applied;
-    const groups = [...(applied?.groups ?? []), ...content.groups].filter(
-      ({ index }) => !this.#isOvertaken(index, anchor),
-    );
-    return { ...anchor, head, basis: packing?.basis, applied: applied?.input, groups };
+    const groups = content.groups.filter(({ index }) => !this.#isOvertaken(index, anchor));
+    return { ...anchor, head, basis: packing?.basis, applied, groups };
   }
 
   #unpack(reader: Reader, packing: Packing, anchor: Anchor): Content {
@@ -101,22 +99,15 @@ export class Lane {
       tick: anchor.flush.tick,
       codebook: this.#learned.codebook,
       trailOf: (index: number) => (isVoid(index) ? undefined : this.#trails?.of(index)),
-      rowsOf: (address: Address) => this.#rowsOf(address),
+      rowsOf: (index: number) => this.#rowsOf(index),
+      isPassedOver: (index: number) => this.#isOvertaken(index, anchor),
     };
-    return readContent(reader, this.#manifest, (isApplied) => {
-      const isAllPassedOver = isApplied && this.#isOvertaken(this.#manifest.ownIndex, anchor);
-      return readPackedEntries(
-        reader,
-        this.#manifest,
-        footing,
-        (index) => isAllPassedOver || this.#isOvertaken(index, anchor),
-      );
-    });
+    return readContent(reader, this.#manifest, () => readPackedEntries(reader, this.#manifest, footing));
   }
 
-  #rowsOf(address: Address): Rows {
+  #rowsOf(index: number): Rows {
     const rows = new Map<string, Row>();
-    for (const [name, { row }] of this.#learned.basesOf(address) ?? []) {
+    for (const [name, { row }] of this.#learned.basesOf(index) ?? []) {
       if (row && this.#manifest.byName.get(name)?.unreliable) rows.set(name, row);
     }
     return rows;
@@ -139,12 +130,12 @@ export class Lane {
       this.#rewritten.delete(index);
       this.#trails?.drop(index);
     }
-    for (const group of groups) this.#trails?.begin(group.index, () => this.#rowsOf(group));
+    for (const group of groups) this.#trails?.begin(group.index, () => this.#rowsOf(group.index));
     apply();
     const reach = this.#receipts.newest - WINDOW - MAX_BASIS_BACK;
     const lowestBasis = reach > this.#basis ? reach : this.#basis;
     for (const group of groups)
-      this.#trails?.add(group.index, { sequence, tick, rows: this.#rowsOf(group) }, lowestBasis);
+      this.#trails?.add(group.index, { sequence, tick, rows: this.#rowsOf(group.index) }, lowestBasis);
   }
 
   /** An Ack with as many of the newest inputs as fit. */

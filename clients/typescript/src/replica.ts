@@ -42,11 +42,7 @@ export class Replica {
 
   apply(steps: readonly Step[], lesson?: Lesson): void {
     this.#world.apply(steps);
-    for (const step of this.#shadow ? steps : []) {
-      // What waits for the engine is a base too, even if no message has created its entity.
-      const isUnborn = (step.op === "set" || step.op === "replace") && !this.#shadow?.find(step);
-      this.#shadow?.apply(isUnborn ? [{ ...step, op: "create", className: undefined }, step] : [step]);
-    }
+    if (this.#shadow) for (const step of steps) applyByPlace(this.#shadow, step);
     this.compact.learn(steps, lesson);
   }
 
@@ -54,13 +50,27 @@ export class Replica {
   patch(groups: readonly PatchGroup[]): readonly Step[] {
     const { external, ownIndex } = this.#manifest;
     const mayLack = ({ index }: Address) => this.#joinedLate || (external && index !== GLOBALS && index !== ownIndex);
-    const setsIn = (world: World) => {
+    const setsIn = (world: World, groups: readonly PatchGroup[]) => {
       const baseOf = (address: Address, name: string) => world.find(address)?.cells.get(name)?.bits;
       return applyPatches(groups, this.#manifest, baseOf, mayLack, this.#maxMemory);
     };
-    const sets = setsIn(this.#world);
-    this.#shadow?.apply(setsIn(this.#shadow));
+    const sets = setsIn(this.#world, groups);
+    this.#shadow?.apply(
+      setsIn(
+        this.#shadow,
+        groups.map((group) => ({ ...group, userId: undefined })),
+      ),
+    );
     this.#world.apply(sets);
     return sets;
+  }
+}
+
+/** Bases go by their place alone: whatever the group's user id, and even if no message has created its entity. */
+function applyByPlace(shadow: World, step: Step): void {
+  if (step.op === "remove" || step.op === "create") shadow.apply([step]);
+  else if (step.op !== "emit") {
+    const group = { ...step, userId: undefined };
+    shadow.apply(shadow.find(group) ? [group] : [{ ...group, op: "create", className: undefined }, group]);
   }
 }

@@ -149,18 +149,20 @@ export class Writes {
     if (place.index < 0 || !admits(manifest, v, place.index)) throw new RangeError(`${v.name} cannot be written there`);
     if (place.index !== manifest.ownIndex && !uses(manifest, "calls"))
       return "the server does not use the feature calls";
-    if (this.#world.resolve(place.index) !== place) return "its entity has gone";
-    return isReference(v.codec) && value !== null && !this.#world.resolve(value)
-      ? "the entity that it names has gone"
-      : place;
+    if (place.index !== manifest.ownIndex && this.#world.resolve(place.index) !== place) return "its entity has gone";
+    if (!isReference(v.codec) || value === null) return place;
+    // The engine can have a player that the messages do not name yet, or any more. A cover may refer to that one.
+    const referent = v.noSync ? this.#world.resolve(value) : this.#world.entities.get(value as number);
+    return referent ? place : "the entity that it names has gone";
   }
 
   #cover(manifest: Manifest, v: Var, value: unknown, on: Place | undefined, call: Call | undefined): Cover | string {
     const content = written(v, value);
     const place = this.#target(manifest, v, content, on);
     if (typeof place === "string") return place;
-    const target = isReference(v.codec) ? this.#world.resolve(content.value) : undefined;
-    return place.owned ? { ...content, place, var: v, target, call } : "this client does not own its entity";
+    if (!place.owned) return "this client does not own its entity";
+    const target = isReference(v.codec) ? (this.#world.resolve(content.value) ?? null) : undefined;
+    return { ...content, place, var: v, target, call };
   }
 
   #isNews({ place, var: { name }, value }: Cover): boolean {

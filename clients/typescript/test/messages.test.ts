@@ -108,7 +108,7 @@ function meaningOfState(bytes: Uint8Array, manifest: Manifest): unknown {
   const { sequence, anchor, stamp, messages, roundTrip } = readHead(reader);
   const { applied, groups } = readContent(reader, manifest);
   const orNull = (n: bigint | undefined) => (n === undefined ? null : Number(n));
-  const entries = [...(applied?.groups ?? []), ...groups].map(({ index, userId, motion, entries }) => ({
+  const entries = groups.map(({ index, userId, motion, entries }) => ({
     entity: index < 0 ? null : index,
     ...(userId !== undefined && { userid: userId }),
     ...(motion && { moving: motion.moving, rested: orNull(motion.rested), teleported: orNull(motion.teleported) }),
@@ -121,7 +121,7 @@ function meaningOfState(bytes: Uint8Array, manifest: Manifest): unknown {
     lateness: zigzag(stamp.lateness),
     messages,
     round_trip: roundTrip,
-    applied: applied?.input,
+    applied,
   };
   return { tag, ...Object.fromEntries(Object.entries(numbers).map(([key, n]) => [key, orNull(n)])), entries };
 }

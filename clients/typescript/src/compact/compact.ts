@@ -1,4 +1,4 @@
-import type { Address, Cell, Step } from "../wire/parts.js";
+import type { Cell, Step } from "../wire/parts.js";
 import { Memory } from "../world/memory.js";
 import type { World } from "../world/world.js";
 import type { Code, Codebook } from "./codebook.js";
@@ -28,8 +28,8 @@ export class Compact implements Learned {
     return this.#tracks.get(index);
   }
 
-  basesOf(address: Address): ReadonlyMap<string, Cell> | undefined {
-    return this.#world.find(address)?.cells;
+  basesOf(index: number): ReadonlyMap<string, Cell> | undefined {
+    return this.#world.find({ index, userId: undefined })?.cells;
   }
 
   /** Follows any message that had these steps. Only a Packed has a lesson. */

@@ -2,7 +2,6 @@ import type { Reader } from "../wire/bits.js";
 import { refuse } from "../wire/fault.js";
 import { type Manifest, type Var } from "../wire/manifest.js";
 import {
-  type Address,
   type Cell,
   type Entry,
   type Group,
@@ -39,7 +38,7 @@ export interface Learned {
   readonly codebook: Codebook;
   trackOf(index: number): Track | undefined;
   /** The confirmed values there, by the managed rules. */
-  basesOf(address: Address): ReadonlyMap<string, Cell> | undefined;
+  basesOf(index: number): ReadonlyMap<string, Cell> | undefined;
 }
 
 /** What a Packed adds to that, once all of it has proved sound. */
@@ -67,8 +66,8 @@ class PackedReader {
     this.#renewed = new Set(rare.filter(({ op }) => op !== "set").map(({ index }) => index));
   }
 
-  #bases(address: Address): ReadonlyMap<string, Cell> | undefined {
-    return this.#renewed.has(address.index) ? undefined : this.#learned.basesOf(address);
+  #bases(index: number): ReadonlyMap<string, Cell> | undefined {
+    return this.#renewed.has(index) ? undefined : this.#learned.basesOf(index);
   }
 
   groups(): Group[] {
@@ -89,7 +88,7 @@ class PackedReader {
   #group(index: number, track: Track | undefined): Group {
     const [reader, manifest] = [this.#reader, this.#manifest];
     const userId = readGroupUserId(reader, manifest, index);
-    const bases = this.#bases({ index, userId });
+    const bases = this.#bases(index);
     const entries = this.#set(track).map(({ var: v, isDifference }) => {
       inScope(manifest, v, index);
       if (!isDifference || !v.scalars) return readSet(reader, manifest, v);
@@ -115,7 +114,7 @@ class PackedReader {
 
   /** Notes the track that a group leaves. */
   learn(group: Group): void {
-    const [bases, old] = [this.#bases(group), this.#learned.trackOf(group.index)];
+    const [bases, old] = [this.#bases(group.index), this.#learned.trackOf(group.index)];
     const track = new Map<Var, Past>();
     for (const entry of group.entries) {
       const { var: v, cell } = entry;

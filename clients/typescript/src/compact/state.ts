@@ -3,7 +3,7 @@ import type { Reader } from "../wire/bits.js";
 import { type Head, type MovingGroup, readMotion, readPlainEntry, rides } from "../wire/datagram.js";
 import { refuse } from "../wire/fault.js";
 import type { Manifest } from "../wire/manifest.js";
-import { type Address, inScope, readGroupUserId, readSet, varWithRole } from "../wire/parts.js";
+import { inScope, readGroupUserId, readSet, varWithRole } from "../wire/parts.js";
 import { type Codebook, FIRST_LISTED_SET, readSpelledSet, readSymbol, Site } from "./codebook.js";
 import { readHeads } from "./heads.js";
 import { type Rows, type Trail, trendOf } from "./points.js";
@@ -32,16 +32,12 @@ export interface Footing extends Packing {
   readonly tick: bigint;
   readonly codebook: Codebook;
   trailOf(index: number): Trail | undefined;
-  rowsOf(address: Address): Rows;
+  rowsOf(index: number): Rows;
+  isPassedOver(index: number): boolean;
 }
 
 /** Reads one list of entries. Those that will be passed over come with no values. */
-export function readPackedEntries(
-  reader: Reader,
-  manifest: Manifest,
-  footing: Footing,
-  isPassedOver: (index: number) => boolean,
-): MovingGroup[] {
+export function readPackedEntries(reader: Reader, manifest: Manifest, footing: Footing): MovingGroup[] {
   const book = footing.hasCodebook ? footing.codebook : undefined;
   return readHeads(reader, manifest, footing.hasCodedHeads ? book?.get(Site.stateHeads) : undefined, (index, mode) => {
     if (mode === "plain") return readPlainEntry(reader, manifest, index);
@@ -50,14 +46,14 @@ export function readPackedEntries(
     const trend = mode === "cold" ? undefined : (trendOf(points, footing.tick) ?? refuse("no_base", "a warm entry"));
     const userId = readGroupUserId(reader, manifest, index);
     const motion = readMotion(reader, manifest);
-    const bases = points[0]?.rows ?? trail?.origin ?? footing.rowsOf({ index, userId });
+    const bases = points[0]?.rows ?? trail?.origin ?? footing.rowsOf(index);
     const code = book?.get(trend ? Site.warmStateSets : Site.coldStateSets);
     const set = code?.sets[readSymbol(reader, code) - FIRST_LISTED_SET] ?? readSpelledSet(reader, manifest);
     const entries = set.map(({ var: v, isDifference }) => {
       inScope(manifest, varWithRole(manifest, v.id, rides), index);
       if (!isDifference || !v.scalars) return readSet(reader, manifest, v);
       const start = reader.position;
-      const base = isPassedOver(index) ? undefined : (bases.get(v.name) ?? refuse("no_base", v.name));
+      const base = footing.isPassedOver(index) ? undefined : (bases.get(v.name) ?? refuse("no_base", v.name));
       const steps = readSteps(reader, v, v.scalars, trend?.(v, v.scalars), book);
       const cell = base && stepped(manifest, v, v.scalars, base, steps);
       reader.spend(cell?.cost ?? 0);

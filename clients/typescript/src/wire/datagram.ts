@@ -34,7 +34,9 @@ export interface Head {
 }
 
 export interface Content {
-  readonly applied: { readonly input: bigint; readonly groups: readonly MovingGroup[] } | undefined;
+  /** The last input that was applied. */
+  readonly applied: bigint | undefined;
+  /** The entries of both lists. */
   readonly groups: readonly MovingGroup[];
 }
 
@@ -64,15 +66,14 @@ export function readPlainEntry(reader: Reader, manifest: Manifest, index: number
   return { op: "set", index, userId, motion, entries: readIds(reader, reader.golomb(0), entry) };
 }
 
-/** Reads the rest of a datagram. `readList` is told whether its list is that of the applied input. */
+/** Reads the rest of a datagram. */
 export function readContent(
   reader: Reader,
   manifest: Manifest,
-  readList: (isApplied: boolean) => MovingGroup[] = () =>
-    readPlaces(reader, manifest, (index) => readPlainEntry(reader, manifest, index)),
+  readList = () => readPlaces(reader, manifest, (index) => readPlainEntry(reader, manifest, index)),
 ): Content {
-  const applied = manifest.input && reader.flag() ? { input: reader.counter(), groups: readList(true) } : undefined;
-  const groups = readList(false);
+  const applied = manifest.input && reader.flag() ? reader.counter() : undefined;
+  const groups = [...(applied === undefined ? [] : readList()), ...readList()];
   reader.finish();
   return { applied, groups };
 }

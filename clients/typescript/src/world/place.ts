@@ -16,8 +16,8 @@ export interface Written {
 export interface Cover extends Written {
   readonly place: Place;
   readonly var: Var;
-  /** The entity that it means, if it is a reference. */
-  readonly target: Place | undefined;
+  /** The entity that it means, if it is a reference: null if it read as none when it was made. */
+  readonly target: Place | null | undefined;
   /** The call that a prediction is tied to. */
   readonly call: object | undefined;
   /** The number that a claim was sent with. */
@@ -59,7 +59,7 @@ export class Place implements Entity {
   held(name: string): Value {
     const cover = this.covers?.get(name);
     if (!cover) return this.cells.get(name)?.value ?? null;
-    return cover.target && cover.target !== this.#world.resolve(cover.value) ? null : cover.value;
+    return cover.target !== undefined && cover.target !== this.#world.resolve(cover.value) ? null : cover.value;
   }
 
   get(name: string): Value {

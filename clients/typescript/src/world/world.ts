@@ -185,7 +185,7 @@ export class World implements Surroundings {
 
   #group(group: Group): void {
     const { op, index, userId, entries } = group;
-    if (this.hasEngine && userId !== undefined && index !== this.#manifest?.ownIndex) this.#name(index, userId);
+    if (this.hasEngine && userId !== undefined) this.#name(index, userId);
     const place = this.find(group) ?? (this.hasEngine ? this.#pending.add(new Place(this, index, userId)) : undefined);
     if (!place) return;
     if (op === "emit") {
@@ -236,6 +236,7 @@ export class World implements Surroundings {
     this.cells.watchReferences(place.index);
     this.#entities.delete(place.index);
     place.exists = false;
+    for (const cover of place.covers?.values() ?? []) this.cells.uncover(cover, "its entity has gone");
     this.#forget(place);
     this.cells.release(place);
     this.#memory.add(-PLACE_BYTES);
@@ -249,7 +250,6 @@ export class World implements Surroundings {
   }
 
   #forget(place: Place): void {
-    for (const cover of place.covers?.values() ?? []) this.cells.uncover(cover, "its entity has gone");
     this.smoother.forget(place);
     place.owned = false;
   }

@@ -108,13 +108,14 @@ export class Twin {
   /** Vars whose codec a reload has changed. A client may convert, keep or drop their values until they come again. */
   readonly #recoded = new Set<string>();
   readonly #isDamaged: boolean;
-  readonly #hasEngine: boolean;
+  readonly #hearsOfOwners: boolean;
   #lastCall: Promise<Answer | Outcome> | undefined;
 
   constructor({ features, engine }: Line, isDamaged = false) {
     this.#isDamaged = isDamaged;
     this.peer = new Peer({ features: features.split(/,\s*/) as Feature[], engine });
-    this.#hasEngine = engine;
+    // This client tells of ownership only once the entity is there. The state shows it in either case.
+    this.#hearsOfOwners = !engine && !isDamaged;
     const client = (this.#client = this.peer.client);
     const report = (...parts: unknown[]) => this.#reports.push(parts);
     for (const type of ["ready", "bootstrapped", "reloaded", "closed"] as const) client.on(type, () => report(type));
@@ -123,7 +124,7 @@ export class Twin {
     client.on("event", ({ entity, name, value }) => report("event", entity.index, name, value));
     client.on("refused", ({ name }) => report("refused", name));
     client.on("tick", ({ tick, time }) => report("tick", String(tick), String(time)));
-    client.on("ownership", ({ entity, owned }) => engine || report("ownership", entity.index, owned));
+    client.on("ownership", ({ entity, owned }) => this.#hearsOfOwners && report("ownership", entity.index, owned));
     client.on("dropped", ({ count }) => report("dropped", count));
     client.on("answered", ({ name, answer }) => {
       if (answer.status === "replied") report("replied", 0, `${name}.reply`, answer.reply);
@@ -201,8 +202,7 @@ export class Twin {
     // The order holds within each type of report, but not among the entities that a new world drops.
     const rank = ([type, index]: unknown[]) => `${String(type)} ${hasNewManifest ? String(index) : ""}`;
     const byType = (all: unknown[][]) => [...all].sort((a, b) => rank(a).localeCompare(rank(b)));
-    // With an engine, this client tells of ownership only once the entity is there. The state shows it in either case.
-    const others = read.filter(([type]) => type !== "change" && !(type === "ownership" && this.#hasEngine));
+    const others = read.filter(([type]) => type !== "change" && (type !== "ownership" || this.#hearsOfOwners));
     assert.deepEqual(byType(this.#reports.splice(0)), byType(others));
 
     // Rust reports each step, and this client what a message comes to.
