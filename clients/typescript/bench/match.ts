@@ -1,8 +1,9 @@
 // How much faster than real time the client takes the recorded match, or a capture of version 2 that is named.
+// It is bundled first, since tsx gives each closure a name as it is made, which is slow.
 import { Client } from "../src/index.js";
 import { records, withMatch } from "../test/support/match.js";
 
-const RUNS = 5;
+const RUNS = 3;
 
 function measure(path: string): void {
   const packets = [...records(path)];

@@ -104,7 +104,8 @@ export class Twin {
   readonly #client: Client;
   readonly #reports: unknown[][] = [];
   readonly #changes = new Map<string, Value>();
-  readonly #expected = new Map<number, { className: string | undefined; owned: boolean; values: Map<string, Value> }>();
+  /** Rust's state as it last printed each place, and those of this client's values that were found equal to that. */
+  readonly #expected = new Map<number, { place: Place; values: Map<string, Json>; verified: Map<string, Value> }>();
   /** Vars whose codec a reload has changed. A client may convert, keep or drop their values until they come again. */
   readonly #recoded = new Set<string>();
   readonly #isDamaged: boolean;
@@ -157,6 +158,7 @@ export class Twin {
     );
     this.#compareSent(line);
     this.#compareReports(line, manifest !== before);
+    this.#noteChanges(line);
     if (line.settled) this.#recoded.clear();
     if (line.state) this.#compareState(line.state);
   }
@@ -199,8 +201,9 @@ export class Twin {
         ? [type, index, name, this.#value(name as string, value ?? null)]
         : [type, index, name, value, ...rest].filter((part) => part !== undefined),
     );
-    // The order holds within each type of report, but not among the entities that a new world drops.
-    const rank = ([type, index]: unknown[]) => `${String(type)} ${hasNewManifest ? String(index) : ""}`;
+    // The order holds within each type of report, but not among refusals, nor the entities that a new world drops.
+    const rank = ([type, index]: unknown[]) =>
+      `${String(type)} ${hasNewManifest || type === "refused" ? String(index) : ""}`;
     const byType = (all: unknown[][]) => [...all].sort((a, b) => rank(a).localeCompare(rank(b)));
     const others = read.filter(([type]) => type !== "change" && (type !== "ownership" || this.#hearsOfOwners));
     assert.deepEqual(byType(this.#reports.splice(0)), byType(others));
@@ -228,25 +231,31 @@ export class Twin {
 
   #compareState(changes: [number, Place | null][]): void {
     for (const [index, place] of changes) {
-      if (!place) this.#expected.delete(index);
-      else {
-        const values = new Map(place.values.map(([name, json]) => [name, this.#value(name, json)]));
-        this.#expected.set(index, { className: place.class ?? undefined, owned: place.owned, values });
-      }
+      if (place) this.#expected.set(index, { place, values: new Map(place.values), verified: new Map() });
+      else this.#expected.delete(index);
     }
     const indexes = [-1, ...[...this.#client.entities()].map(({ index }) => index)];
     assert.deepEqual(new Set(indexes), new Set(this.#expected.keys()));
-    for (const [index, { className, owned, values }] of this.#expected) {
-      const place = this.#place(index);
-      const actual = place?.values() ?? new Map<string, Value>();
-      assert.deepEqual([index, place?.className, place?.owned ?? false], [index, className, owned]);
+    for (const [index, { place, values, verified }] of this.#expected) {
+      const entity = this.#place(index);
+      const actual = entity?.values() ?? new Map<string, Value>();
+      assert.deepEqual([index, entity?.className ?? null, entity?.owned ?? false], [index, place.class, place.owned]);
       for (const name of new Set([...actual.keys(), ...values.keys()])) {
-        const value = actual.get(name);
-        if (this.#recoded.has(name) || Object.is(value, values.get(name))) continue;
-        assert.deepEqual([index, name, value], [index, name, values.get(name)]);
-        // They are equal, so from now on it is enough to see that this one is still there.
-        values.set(name, value ?? null);
+        const value = actual.get(name) ?? null;
+        if (this.#recoded.has(name) || Object.is(value, verified.get(name))) continue;
+        assert.deepEqual([index, name, value], [index, name, this.#value(name, values.get(name) ?? null)]);
+        verified.set(name, value);
       }
+    }
+  }
+
+  /** Rust's values are equal if only the sign of a zero differs, so such a change is among its reports alone. */
+  #noteChanges({ reports }: Line): void {
+    for (const [type, index, name, value = null] of reports) {
+      const expected = type === "change" && value !== null ? this.#expected.get(index as number) : undefined;
+      if (!expected?.values.has(name as string)) continue;
+      expected.values.set(name as string, value);
+      expected.verified.delete(name as string);
     }
   }
 }
