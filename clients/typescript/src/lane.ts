@@ -5,7 +5,7 @@ import { MAX_BASIS_BACK, PACKED_BIT, type Packing, readPackedEntries, readPackin
 import { type Anchor, Receipts, WINDOW } from "./receipts.js";
 import { Reader } from "./wire/bits.js";
 import { type Content, type Head, type MovingGroup, readContent, readHead } from "./wire/datagram.js";
-import { type Manifest, uses } from "./wire/manifest.js";
+import { type Manifest, uses, type Var } from "./wire/manifest.js";
 import { ack, type EncodedInput } from "./wire/outgoing.js";
 import type { Step } from "./wire/parts.js";
 import type { Row } from "./wire/scalars.js";
@@ -29,6 +29,8 @@ export class Lane {
   readonly #maxMemory: number;
   readonly #tag: number;
   readonly #datagramBytes: number;
+  /** The unreliable vars that have scalars. */
+  readonly #riders: readonly Var[];
   readonly #receipts = new Receipts();
   readonly #trails: Trails | undefined;
   /** The number of the last message that rewrote each place, lowest first, until a datagram has caught up with it. */
@@ -47,6 +49,7 @@ export class Lane {
     this.#manifest = manifest;
     this.#learned = learned;
     this.#maxMemory = maxMemory;
+    this.#riders = manifest.vars.filter((v) => v.unreliable && v.scalars);
     this.#tag = tag;
     this.#datagramBytes = datagramBytes;
     this.#trails = uses(manifest, "compact") ? new Trails(maxMemory) : undefined;
@@ -89,13 +92,15 @@ export class Lane {
     const content = "basis" in rest ? this.#unpack(reader, rest, anchor) : rest;
     const applied = this.#isOvertaken(this.#manifest.ownIndex, anchor) ? undefined : content.applied;
     const groups = content.groups.filter(({ index }) => !this.#isOvertaken(index, anchor));
-    return { ...anchor, head, basis: packing?.basis, applied, groups };
+    return { messages: anchor.messages, flush: anchor.flush, head, basis: packing?.basis, applied, groups };
   }
 
   #unpack(reader: Reader, packing: Packing, anchor: Anchor): Content {
     const isVoid = (index: number) => this.#rewritten.has(index) && !this.#isOvertaken(index, anchor);
     const footing = {
-      ...packing,
+      basis: packing.basis,
+      hasCodebook: packing.hasCodebook,
+      hasCodedHeads: packing.hasCodedHeads,
       tick: anchor.flush.tick,
       codebook: this.#learned.codebook,
       trailOf: (index: number) => (isVoid(index) ? undefined : this.#trails?.of(index)),
@@ -107,8 +112,10 @@ export class Lane {
 
   #rowsOf(index: number): Rows {
     const rows = new Map<string, Row>();
-    for (const [name, { row }] of this.#learned.basesOf(index) ?? []) {
-      if (row && this.#manifest.byName.get(name)?.unreliable) rows.set(name, row);
+    const bases = this.#learned.basesOf(index);
+    for (const { name } of this.#riders) {
+      const row = bases?.get(name)?.row;
+      if (row) rows.set(name, row);
     }
     return rows;
   }

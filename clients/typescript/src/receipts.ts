@@ -51,6 +51,12 @@ export class Receipts {
 
   receipt(now: number): Receipt | undefined {
     const last = this.#last;
-    return last && { ...last, held: BigInt(Math.max(0, Math.round((now - last.arrivedAt) * 1000))) };
+    return (
+      last && {
+        newest: last.newest,
+        window: last.window,
+        held: BigInt(Math.max(0, Math.round((now - last.arrivedAt) * 1000))),
+      }
+    );
   }
 }

@@ -107,7 +107,7 @@ class PackedReader {
     const code = this.#book?.get(track ? Site.warmSets : Site.coldSets);
     const symbol = readSymbol(this.#reader, code);
     if (track && (symbol === SAME_VARS || (symbol === 0 && this.#reader.flag()))) {
-      return Array.from(track.keys(), (v) => ({ var: v, isDifference: true }));
+      return [...track.keys()].map((v) => ({ var: v, isDifference: true }));
     }
     return code?.sets[symbol - FIRST_LISTED_SET] ?? readSpelledSet(this.#reader, this.#manifest);
   }

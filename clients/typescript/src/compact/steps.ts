@@ -35,8 +35,8 @@ export function readSteps(
   return scalars.map(({ bits }, at) => {
     const last = past?.last[at] ?? 0n;
     const before = past?.before?.[at] ?? 0n;
-    const lastSize = size(zigzag(last));
-    const changeSize = size(zigzag(BigInt.asIntN(bits, last - before)));
+    const lastSize = last ? size(zigzag(last)) : 0;
+    const changeSize = last === before ? 0 : size(zigzag(BigInt.asIntN(bits, last - before)));
     const least = Math.min(lastSize, changeSize);
     const code = book?.get(stepSite(v, at, past ? Math.min(1 + Math.ceil(least / 4), MAX_CONTEXT) : 0));
     const symbol = readSymbol(reader, code);

@@ -185,9 +185,9 @@ export class Smoother {
     this.#clock.observe(tick, time, now, hasChange);
   }
 
-  #tell({ var: v, place, track }: Tracked, news: Omit<News, "value" | "cost">, now: number): void {
+  #tell({ var: v, place, track }: Tracked, news: News, now: number): void {
     const [cell, before] = [place.cells.get(v.name), track.bytes];
-    track.take({ ...news, value: cell?.value ?? v.default, cost: cell?.cost ?? 0 }, now);
+    track.take(news, cell?.value ?? v.default, cell?.cost ?? 0, now);
     this.#memory.add(track.bytes - before);
   }
 }

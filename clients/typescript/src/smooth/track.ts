@@ -23,8 +23,6 @@ interface Key {
 /** What a flush says of a var. */
 export interface News {
   readonly time: number;
-  readonly value: Value;
-  readonly cost: number;
   /** The last flush at which it is known to have had its old value. */
   readonly rested: number | undefined;
   readonly teleported: number | undefined;
@@ -61,12 +59,12 @@ export class Track {
     return this.#awaitedSince !== undefined;
   }
 
-  take(news: News, now: number): void {
+  take(news: News, value: Value, cost: number, now: number): void {
     const { time: shown = -Infinity, now: at } = this.#clock;
     const wasBeyond = shown > (this.#keys.at(-1)?.time ?? Infinity);
     const drawn = wasBeyond ? this.sample() : undefined;
     const right = wasBeyond ? this.#curve(shown) : undefined;
-    const changed = this.#add(news);
+    const changed = this.#add(news, value, cost);
     if (news.teleported !== undefined) this.#teleport(news.teleported);
     this.#awaitedSince = changed && news.isMoving ? now : undefined;
     if (drawn === undefined || same(right, this.#curve(shown))) return;
@@ -75,7 +73,7 @@ export class Track {
   }
 
   /** Whether the value is another. */
-  #add({ time: given, value, cost, rested = -Infinity, isComplete }: News): boolean {
+  #add({ time: given, rested = -Infinity, isComplete }: News, value: Value, cost: number): boolean {
     const last = this.#keys.at(-1);
     const time = Math.max(given, last?.time ?? given);
     if (last && same(last.value, value)) {

@@ -21,7 +21,7 @@ export function indexWidth(count: number): number {
 
 /** The width of a number, or 0 for 0. */
 export function size(n: bigint): number {
-  return n >> 32n ? 32 + size(n >> 32n) : 32 - Math.clz32(Number(n));
+  return n > 0xffffffffn ? 32 + size(n >> 32n) : 32 - Math.clz32(Number(n));
 }
 
 export function zigzag(n: bigint): bigint {
