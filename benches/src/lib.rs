@@ -3,6 +3,7 @@
 pub mod city;
 pub mod clock;
 pub mod fields;
+pub mod game;
 pub mod players;
 pub mod reload;
 pub mod script;
