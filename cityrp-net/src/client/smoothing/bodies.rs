@@ -1,12 +1,11 @@
 //! The bodies of all entities, within a limit of memory.
 
-use alloc::collections::BTreeMap;
-
 use cityrp_wire::frame::Place;
 
 use super::body::{Body, Delivery};
 use super::track::{News, Track};
 use crate::World;
+use crate::place_map::PlaceMap;
 
 #[derive(Debug, Default)]
 struct Occupant {
@@ -18,7 +17,7 @@ struct Occupant {
 
 #[derive(Debug, Default)]
 pub(super) struct Bodies {
-    by_place: BTreeMap<Place, Occupant>,
+    by_place: PlaceMap<Occupant>,
     bytes: usize,
     most_bytes: usize,
 }
@@ -30,19 +29,19 @@ impl Bodies {
 
     pub(super) fn track(&self, world: &World, place: Place, slot: u16) -> Option<&Track> {
         let generation = world.store().row(place)?.generation();
-        self.by_place.get(&place).filter(|it| it.generation == generation)?.body.track(slot)
+        self.by_place.get(place).filter(|it| it.generation == generation)?.body.track(slot)
     }
 
     /// As [`Body::update`]. A body that outgrows the limit is dropped, and its vars are sampled at their latest value.
     pub(super) fn update(&mut self, world: &World, place: Place, news: News, delivery: Delivery) -> bool {
         let Some(row) = world.store().row(place) else { return false };
-        let occupant = self.by_place.entry(place).or_default();
+        let occupant = self.by_place.get_or_insert_with(place, Occupant::default);
         if occupant.generation != row.generation() {
             (occupant.generation, occupant.body) = (row.generation(), Body::default());
         }
         let has_moved = occupant.body.update((world, row), news, delivery);
-        // A tree's nodes are at least half full.
-        let bytes = 2 * size_of::<(Place, Occupant)>() + occupant.body.heap_bytes();
+        // The map's pages are at least a quarter full.
+        let bytes = 4 * size_of::<Occupant>() + occupant.body.heap_bytes();
         self.bytes = self.bytes + bytes - core::mem::replace(&mut occupant.bytes, bytes);
         if self.bytes > self.most_bytes {
             self.forget(place);
@@ -51,6 +50,6 @@ impl Bodies {
     }
 
     pub(super) fn forget(&mut self, place: Place) {
-        self.bytes -= self.by_place.remove(&place).map_or(0, |occupant| occupant.bytes);
+        self.bytes -= self.by_place.remove(place).map_or(0, |occupant| occupant.bytes);
     }
 }

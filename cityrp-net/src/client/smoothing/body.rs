@@ -56,6 +56,7 @@ impl Body {
                 let unset_at =
                     self.last_news.map(|(_, time)| time).filter(|&time| time < news.time && lane != Lane::Resync);
                 let track = unset_at.map_or_else(|| Track::new(news.time, Some(value)), Track::unset_until);
+                self.tracks.reserve_exact(1 + self.tracks.len() / 4);
                 self.tracks.insert(at, (slot, track));
             }
         }

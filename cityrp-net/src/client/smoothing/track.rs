@@ -12,6 +12,7 @@ use crate::{Value, Var};
 
 /// Enough for the longest delay at 240 flushes a second.
 const MOST_KEYS: usize = 256;
+const SPARE_KEYS: usize = 8;
 /// After so many seconds with no word of a mover, as when it has left the range of its var, it shows its last value.
 const PATIENCE: f64 = 2.0;
 
@@ -49,6 +50,10 @@ impl Key {
         self.value.as_ref().map(Bits::as_bit_str)
     }
 
+    fn heap_bytes(&self) -> usize {
+        self.value().map_or(0, heap_bytes)
+    }
+
     fn is_blended(&self) -> bool {
         self.departure < self.time
     }
@@ -66,8 +71,11 @@ struct Detour {
 
 #[derive(Debug)]
 pub(super) struct Track {
-    /// By time, and never empty.
-    keys: VecDeque<Key>,
+    /// By time. News reads only the last, which is kept apart so that it is near in memory.
+    earlier: VecDeque<Key>,
+    last: Key,
+    /// What the values of all those keys take on the heap.
+    value_bytes: usize,
     /// The last key's value is known to have lasted until this time.
     known_until: f64,
     is_moving: bool,
@@ -79,8 +87,9 @@ pub(super) struct Track {
 impl Track {
     /// A var that has had `value` since `time`, and as far as a sample is concerned always.
     pub(super) fn new(time: f64, value: Option<BitStr<'_>>) -> Self {
-        let keys = [Key { departure: time, time, value: value.map(Bits::from) }].into();
-        Self { keys, known_until: time, is_moving: false, heard_at: 0.0, detour: None }
+        let last = Key { departure: time, time, value: value.map(Bits::from) };
+        let (earlier, value_bytes) = (VecDeque::new(), last.heap_bytes());
+        Self { earlier, last, value_bytes, known_until: time, is_moving: false, heard_at: 0.0, detour: None }
     }
 
     /// A var that had never been set by this time.
@@ -88,16 +97,16 @@ impl Track {
         Self { known_until, ..Self::new(f64::NEG_INFINITY, None) }
     }
 
-    fn last(&self) -> &Key {
-        &self.keys[self.keys.len() - 1]
+    fn key(&self, at: usize) -> Option<&Key> {
+        self.earlier.get(at).or((at == self.earlier.len()).then_some(&self.last))
     }
 
     pub(super) fn ends_at(&self, value: Option<BitStr<'_>>) -> bool {
-        self.last().value() == value
+        self.last.value() == value
     }
 
     pub(super) fn changed_at(&self) -> f64 {
-        self.last().time
+        self.last.time
     }
 
     /// If it was at rest, the latest time at which it is known to have been so.
@@ -113,7 +122,7 @@ impl Track {
             return;
         }
         let relied_on = self.detour.as_ref().map_or(moment.time, |detour| detour.end.max(moment.time));
-        let shown = (relied_on > self.last().time).then(|| self.sample(var, moment).into_value(var));
+        let shown = (relied_on > self.last.time).then(|| self.sample(var, moment).into_value(var));
         let jump = news.teleported_at.filter(|&at| has_changed && at > self.known_until).map(|at| at.min(time));
         if has_changed {
             // It is only an estimate, and must leave time to get there.
@@ -133,7 +142,7 @@ impl Track {
     }
 
     fn departure(&self, arrival: f64, rested_until: Option<f64>, lead: f64) -> f64 {
-        let changed = self.last().time;
+        let changed = self.last.time;
         let rested =
             rested_until.filter(|&until| until < arrival).map_or(self.known_until, |it| it.max(self.known_until));
         // A server that does not flush while all is at rest cannot say how long the rest went on.
@@ -142,11 +151,20 @@ impl Track {
     }
 
     fn push(&mut self, key: Key, playhead: f64) {
-        // Two keys behind the playhead give the speed to go on at.
-        while self.keys.len() == MOST_KEYS || self.keys.get(2).is_some_and(|third| third.time <= playhead) {
-            self.keys.pop_front();
+        if self.earlier.len() == self.earlier.capacity() {
+            self.make_room(playhead);
         }
-        self.keys.push_back(key);
+        self.value_bytes += key.heap_bytes();
+        self.earlier.push_back(core::mem::replace(&mut self.last, key));
+    }
+
+    /// Drops what has been played, and leaves room for several more, so that most news does not read the old keys.
+    fn make_room(&mut self, playhead: f64) {
+        // Two keys behind the playhead give the speed to go on at.
+        while self.earlier.len() >= MOST_KEYS || self.key(2).is_some_and(|third| third.time <= playhead) {
+            self.value_bytes -= self.earlier.pop_front().map_or(0, |key| key.heap_bytes());
+        }
+        self.earlier.reserve_exact(self.earlier.len().clamp(1, SPARE_KEYS).min(MOST_KEYS - self.earlier.len()));
     }
 
     pub(super) fn sample(&self, var: &Var, moment: Moment) -> Sample<'_> {
@@ -162,16 +180,18 @@ impl Track {
     }
 
     fn on_curve(&self, var: &Var, Moment { time, now }: Moment) -> Sample<'_> {
-        let Some(at) = self.keys.partition_point(|key| key.time <= time).checked_sub(1) else {
-            return Sample::Held(self.keys[0].value());
-        };
-        let key = &self.keys[at];
-        if let Some(next) = self.keys.get(at + 1) {
+        let played = self.earlier.partition_point(|key| key.time <= time) + usize::from(self.last.time <= time);
+        let at = played.saturating_sub(1);
+        let key = self.key(at).unwrap_or(&self.last);
+        if played == 0 {
+            return Sample::Held(key.value());
+        }
+        if let Some(next) = self.key(at + 1) {
             return Sample::between(var, (next.departure, key.value()), (next.time, next.value()), time);
         }
         // One change alone, or a jump, says nothing of the next.
         let is_steady = |before: &&Key| before.is_blended() && key.is_blended() && key.departure == before.time;
-        match at.checked_sub(1).map(|before| &self.keys[before]).filter(is_steady) {
+        match at.checked_sub(1).and_then(|before| self.key(before)).filter(is_steady) {
             Some(before) if self.is_moving && time > key.time && now - self.heard_at < PATIENCE => {
                 let beyond = (time - key.time).min(LONGEST_EXTRAPOLATION);
                 Sample::mix(var, key.value(), before.value(), -beyond / (key.time - key.departure))
@@ -181,9 +201,8 @@ impl Track {
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        let values: usize = self.keys.iter().filter_map(Key::value).map(heap_bytes).sum();
         let detour = self.detour.as_ref().map_or(0, |detour| size_of::<Detour>() + value_bytes(&detour.shown));
-        self.keys.capacity() * size_of::<Key>() + values + detour
+        self.earlier.capacity() * size_of::<Key>() + self.value_bytes + detour
     }
 }
 
