@@ -98,7 +98,8 @@ impl Game {
             client.send_input(Hands::CONTROLS, Controls { buttons, aim }).unwrap();
         }
         client.flush(self.now);
-        let mut send = |is_reliable, bytes| self.to_server.send(Packet { client: number, is_reliable, bytes }, is_reliable);
+        let mut send =
+            |is_reliable, bytes| self.to_server.send(Packet { client: number, is_reliable, bytes }, is_reliable);
         std::iter::from_fn(|| client.poll_message()).for_each(|message| send(true, message));
         client.poll_datagram().into_iter().for_each(|datagram| send(false, datagram));
     }

@@ -16,7 +16,7 @@ pub const STEPS_A_METRE: f32 = 32.0;
 pub const STEPS_A_TURN: f32 = 1024.0;
 
 /// It puts about 400 entities into a player's view.
-const AREA_PER_THING: f32 = 86.0;
+const AREA_PER_THING: f32 = 95.0;
 const STACKS: usize = 40;
 /// Each way.
 const LATENCY_TICKS: u64 = 3;

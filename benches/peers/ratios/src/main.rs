@@ -12,7 +12,8 @@ use self::report::Figure;
 
 type Group = (&'static str, fn() -> Vec<Figure>);
 
-const GROUPS: [Group; 4] = [
+const GROUPS: [Group; 5] = [
+    ("game", replication::game_figures),
     ("bits", bit_io::figures),
     ("structs", structs::figures),
     ("ticks", replication::tick_figures),
@@ -22,7 +23,7 @@ const GROUPS: [Group; 4] = [
 fn main() -> ExitCode {
     let (json, chosen): (Vec<String>, Vec<String>) = std::env::args().skip(1).partition(|word| word == "--json");
     if chosen.iter().any(|word| GROUPS.iter().all(|(name, _)| name != word)) {
-        eprintln!("usage: benches/compare [--json] [bits] [structs] [ticks] [join]");
+        eprintln!("usage: benches/compare [--json] [game] [bits] [structs] [ticks] [join]");
         return ExitCode::from(2);
     }
     let groups = GROUPS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name));

@@ -5,24 +5,27 @@ use std::process::{Command, Stdio};
 
 use cityrp_benches::city::City;
 use cityrp_benches::clock::{median, timed};
+use cityrp_benches::game::plot::Size;
+use cityrp_benches::game::{Cost, Game};
 use cityrp_benches::script::{Script, Shape};
 
 use crate::report::Figure;
 
-const WARM_UP_ROUNDS: usize = 4;
-const ROUNDS: usize = 31;
+/// How many rounds warm up, and how many count.
+const ROUNDS: (usize, usize) = (4, 31);
+const GAME_ROUNDS: (usize, usize) = (240, 241);
 
 /// What a round measures: nanoseconds on the server and on the client, and bytes sent.
 type Round = [f64; 3];
 
-/// The median of each side's rounds.
+/// Each side's median times, and its mean bytes.
 struct Duel {
     ours: Round,
     theirs: Round,
 }
 
 impl Duel {
-    fn run(peer_arguments: &[&str], mut our_round: impl FnMut() -> Round) -> Self {
+    fn run(peer_arguments: &[&str], (warm_up, rounds): (usize, usize), mut our_round: impl FnMut() -> Round) -> Self {
         let program = std::env::current_exe().unwrap().with_file_name("replicon");
         let mut command = Command::new(program);
         let mut peer = command.args(peer_arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -33,11 +36,13 @@ impl Duel {
             let theirs: Vec<f64> = answer.split(' ').map(|number| number.parse().unwrap()).collect();
             (our_round(), Round::try_from(theirs).unwrap())
         };
-        let (ours, theirs): (Vec<Round>, Vec<Round>) = (0..WARM_UP_ROUNDS + ROUNDS).map(round).unzip();
+        let (ours, theirs): (Vec<Round>, Vec<Round>) = (0..warm_up + rounds).map(round).unzip();
         assert!(peer.wait().unwrap().success(), "replicon's clients ended up wrong");
-        let medians =
-            |all: &[Round]| [0, 1, 2].map(|at| median(all[WARM_UP_ROUNDS..].iter().map(|it| it[at]).collect()));
-        Self { ours: medians(&ours), theirs: medians(&theirs) }
+        let summary = |all: &[Round]| {
+            let [server, client, bytes] = [0, 1, 2].map(|at| all[warm_up..].iter().map(move |round| round[at]));
+            [median(server.collect()), median(client.collect()), bytes.sum::<f64>() / rounds as f64]
+        };
+        Self { ours: summary(&ours), theirs: summary(&theirs) }
     }
 
     fn figure(&self, work: String, at: usize, unit: &'static str, target: f64) -> Figure {
@@ -55,6 +60,16 @@ impl Duel {
     fn bytes(&self, work: String, target: f64) -> Figure {
         self.figure(work, 2, "kB", target)
     }
+}
+
+pub fn game_figures() -> Vec<Figure> {
+    let mut game = Game::new(Size::USUAL);
+    let duel = Duel::run(&["game"], GAME_ROUNDS, || {
+        let Cost { server, client, bytes } = game.tick();
+        [server, client, bytes as f64]
+    });
+    game.check();
+    vec![duel.server("the game's tick".into(), 20.0), duel.bytes("the game's tick, bytes".into(), 2.5)]
 }
 
 pub fn tick_figures() -> Vec<Figure> {
@@ -76,7 +91,7 @@ fn ticks(shape: Shape, percent: usize) -> Duel {
     let mut city = City::new(shape, &script);
     let mut clients = city.fill(shape.clients);
     let arguments = ["tick", &count.to_string(), "quartered"];
-    let duel = Duel::run(&arguments[..if shape.quartered { 3 } else { 2 }], || {
+    let duel = Duel::run(&arguments[..if shape.quartered { 3 } else { 2 }], ROUNDS, || {
         let sets = script.next_sets(count);
         let round = [timed(|| city.tick(&sets)), 0.0, city.sent_bytes() as f64];
         city.deliver(&mut clients);
@@ -89,7 +104,7 @@ fn ticks(shape: Shape, percent: usize) -> Duel {
 pub fn join_figures() -> Vec<Figure> {
     let script = Script::new(Shape::USUAL);
     let mut city = City::new(Shape::USUAL, &script);
-    let duel = Duel::run(&["join"], || {
+    let duel = Duel::run(&["join"], ROUNDS, || {
         let ((client, greeting), mut player) = (city.new_client(), None);
         let (mut clients, server) = ([client], timed(|| player = Some(city.admit(&greeting))));
         let bytes = city.sent_bytes() as f64;

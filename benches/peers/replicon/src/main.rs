@@ -1,9 +1,14 @@
 //! Plays the comparison's script on bevy_replicon.
 //!
-//! `replicon tick SETS [quartered]` and `replicon join` play one round for each line of standard input. They answer
-//! with the server's nanoseconds, the client's and the bytes sent. A client that ends up wrong is a panic.
+//! `replicon game`, `replicon tick SETS [quartered]` and `replicon join` play a round for each line of standard input.
+//! They answer with the server's nanoseconds, the client's and the bytes sent. A client that ends up wrong is a panic.
 
 mod apps;
+mod game;
+// Only cityrp's side uses all of it.
+#[allow(dead_code)]
+#[path = "../../../src/game/plot.rs"]
+mod plot;
 #[path = "../../../src/script.rs"]
 mod script;
 
@@ -23,8 +28,9 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["tick", sets] => ticks(sets.parse().unwrap(), Shape::USUAL),
         ["tick", sets, "quartered"] => ticks(sets.parse().unwrap(), Shape { quartered: true, ..Shape::USUAL }),
+        ["game"] => games(),
         ["join"] => joins(Shape { clients: 0, ..Shape::USUAL }),
-        _ => panic!("usage: replicon tick SETS [quartered] | replicon join"),
+        _ => panic!("usage: replicon game | replicon tick SETS [quartered] | replicon join"),
     }
 }
 
@@ -32,6 +38,15 @@ fn timed(work: impl FnOnce()) -> Duration {
     let start = ProcessTime::now();
     work();
     start.elapsed()
+}
+
+fn games() {
+    let mut game = game::Game::new(plot::Size::USUAL);
+    for _ in stdin().lines() {
+        let (server, client, bytes) = game.tick();
+        println!("{} {} {bytes}", server.as_nanos(), client.as_nanos());
+    }
+    game.check();
 }
 
 fn ticks(count: usize, shape: Shape) {

@@ -1,0 +1,62 @@
+//! The whole game as it grows, and over a long time.
+
+use cityrp_benches::clock::median;
+use cityrp_benches::game::Game;
+use cityrp_benches::game::plot::Size;
+
+const WARM_UP_TICKS: usize = 240;
+const TICKS: usize = 1000;
+const LARGE: Size = Size { clients: 1000, entities: 60_000 };
+
+const TICKS_A_MINUTE: usize = 3600;
+const TICKS_BETWEEN_JOINS: usize = 300;
+
+/// In megabytes. It is what dropping the server gives back.
+fn server_heap(game: Game) -> f64 {
+    let server = game.into_server();
+    -allocation_counter::measure(|| drop(server)).bytes_current as f64 / 1e6
+}
+
+pub fn run() {
+    println!("| clients | entities | in view | median tick | for each client | ratio | worst tick | ratio | heap |");
+    println!("|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
+    let mut first = None;
+    for size @ Size { clients, entities } in [Size::USUAL, LARGE] {
+        let mut game = Game::new(size);
+        let ticks: Vec<f64> = (0..WARM_UP_TICKS + TICKS).map(|_| game.tick().server / 1e6).collect();
+        let ticks = &ticks[WARM_UP_TICKS..];
+        let (usual, worst) = (median(ticks.to_vec()), ticks.iter().copied().fold(0.0, f64::max));
+        let (each, in_view) = (1e3 * usual / clients as f64, game.check());
+        print!("| {clients} | {entities} | {in_view:.0} | {usual:.2} ms | {each:.1} µs | ");
+        let (growth, heap) = (each / *first.get_or_insert(each), server_heap(game));
+        println!("{growth:.2} | {worst:.2} ms | {:.2} | {heap:.1} MB |", worst / usual);
+    }
+}
+
+/// An hour, in which a client is replaced every five seconds and the schema is reloaded every minute.
+pub fn run_for_an_hour() {
+    let (mut game, mut heap) = (None, 0);
+    let mut count = |work: &mut dyn FnMut()| {
+        heap += allocation_counter::measure(work).bytes_current;
+        heap as f64 / 1e6
+    };
+    count(&mut || game = Some(Game::new(Size::USUAL)));
+    let mut game = game.unwrap();
+    println!("| minutes | heap of the server and all clients |\n|--:|--:|");
+    for minute in 1..=60 {
+        let heap = count(&mut || {
+            game.reload();
+            for tick in (minute - 1) * TICKS_A_MINUTE..minute * TICKS_A_MINUTE {
+                if tick.is_multiple_of(TICKS_BETWEEN_JOINS) {
+                    game.replace(tick / TICKS_BETWEEN_JOINS % Size::USUAL.clients);
+                }
+                game.tick();
+            }
+        });
+        if minute == 1 || minute.is_multiple_of(5) {
+            println!("| {minute} | {heap:.1} MB |");
+        }
+    }
+    game.check();
+    println!("\nThe server ends with {:.1} MB.", server_heap(game));
+}
