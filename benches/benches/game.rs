@@ -1,6 +1,6 @@
-//! The whole game as it grows, and over a long time.
+//! The whole game as it grows, or with `-- hour` over a long time.
 
-use cityrp_benches::clock::median;
+use cityrp_benches::clock::{is_benchmarking, median};
 use cityrp_benches::game::Game;
 use cityrp_benches::game::plot::Size;
 
@@ -17,7 +17,13 @@ fn server_heap(game: Game) -> f64 {
     -allocation_counter::measure(|| drop(server)).bytes_current as f64 / 1e6
 }
 
-pub fn run() {
+fn main() {
+    if is_benchmarking() {
+        if std::env::args().any(|argument| argument == "hour") { run_for_an_hour() } else { grow() }
+    }
+}
+
+fn grow() {
     println!("| clients | entities | in view | median tick | for each client | ratio | worst tick | ratio | heap |");
     println!("|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
     let mut first = None;
@@ -34,7 +40,7 @@ pub fn run() {
 }
 
 /// An hour, in which a client is replaced every five seconds and the schema is reloaded every minute.
-pub fn run_for_an_hour() {
+fn run_for_an_hour() {
     let (mut game, mut heap) = (None, 0);
     let mut count = |work: &mut dyn FnMut()| {
         heap += allocation_counter::measure(work).bytes_current;
