@@ -113,6 +113,19 @@ impl City {
         clients
     }
 
+    /// Has the entities that a client does not see cease to exist for it.
+    pub fn hide_the_unseen(&mut self, clients: &mut [Client]) {
+        let players: Vec<Player> = self.server.players().collect();
+        for (at, &entity) in self.entities.iter().enumerate() {
+            self.server.set_hidden(entity, true).unwrap();
+            for (number, &player) in players.iter().enumerate() {
+                self.server.set_shown(player, entity, self.shape.sees(number, at)).unwrap();
+            }
+        }
+        self.flush();
+        self.deliver(clients);
+    }
+
     /// The size of [`sent`](Self::sent).
     pub fn sent_bytes(&self) -> usize {
         self.sent.iter().map(|(_, message)| message.len()).sum()

@@ -16,11 +16,15 @@ pub struct Stage {
     now: Duration,
 }
 
+/// It has room for so many players and other entities.
+pub fn layout_for(players: usize, entities: usize) -> Layout {
+    Layout::new(players as u32, usize::BITS - (players + entities).leading_zeros()).unwrap()
+}
+
 /// A registry with room for so many players and other entities.
 pub fn registry_for(players: usize, entities: usize) -> Registry {
     let mut registry = Registry::new();
-    let entity_bits = usize::BITS - (players + entities).leading_zeros();
-    registry.layout(Layout::new(players as u32, entity_bits).unwrap());
+    registry.layout(layout_for(players, entities));
     registry
 }
 

@@ -2,19 +2,16 @@
 
 use std::time::Duration;
 
-use cityrp_net::{Bytes, Entity, Globals, NetVars, Player, Query, Schema, Server, Viewpoint};
+use cityrp_net::{Entity, Globals, NetVars, Player, Query, Schema, Server, Viewpoint};
 
-use super::plot::{Plot, RADII, Size, Turn, is_police};
+use super::packet::{Packet, client_of};
+use super::plot::{Plot, Pose, RADII, Size, Turn, is_police};
 use super::vars::{Body, Hands, Looks, Pockets, Town};
 use crate::stage::registry_for;
 
-/// A message or a datagram, and its client's number.
-#[derive(Debug)]
-#[allow(missing_docs)]
-pub struct Packet {
-    pub client: usize,
-    pub is_reliable: bool,
-    pub bytes: Bytes,
+/// Of a player with this pose.
+pub fn viewpoint(pose: Pose) -> Viewpoint {
+    Viewpoint::new(pose.position(), RADII[0]).leaving_radius(RADII[1])
 }
 
 /// Each `edition` has other var ids.
@@ -66,8 +63,7 @@ impl Host {
         Body::set_yaw(server, entity, yaw).unwrap();
         server.set_position(entity, Some(pose.position())).unwrap();
         if let Some(&player) = self.players.get(thing) {
-            let viewpoint = Viewpoint::new(pose.position(), RADII[0]).leaving_radius(RADII[1]);
-            server.set_viewpoint(player, Some(viewpoint)).unwrap();
+            server.set_viewpoint(player, Some(viewpoint(pose))).unwrap();
         }
     }
 
@@ -96,22 +92,14 @@ impl Host {
 
     /// All that the server does in a tick, from the packets that have come to those that go.
     pub fn tick(&mut self, change: Option<(&Plot, &Turn)>, now: Duration, packets: &[Packet], sent: &mut Vec<Packet>) {
-        for Packet { client, is_reliable, bytes } in packets {
-            match is_reliable {
-                true => self.server.receive(self.players[*client], bytes).unwrap(),
-                false => _ = self.server.receive_datagram(self.players[*client], bytes, now),
-            }
-        }
+        packets.iter().for_each(|packet| packet.give_to_server(&mut self.server, &self.players, now));
         for &player in &self.players {
             self.inputs += std::iter::from_fn(|| self.server.poll_input(player)?.get(Hands::CONTROLS)).count();
         }
         change.into_iter().for_each(|(plot, turn)| self.apply(plot, turn));
 
-        let client_of = |player: Player| player.index() as usize - 1;
         self.server.flush(now, &mut |query: &Query<'_>| is_police(client_of(query.viewer())));
-        let packet = |is_reliable| move |(player, bytes)| Packet { client: client_of(player), is_reliable, bytes };
-        sent.extend(self.server.drain_messages().map(packet(true)));
-        sent.extend(self.server.drain_datagrams().map(packet(false)));
+        Packet::drain_server(&mut self.server, sent);
         while self.server.poll_event().is_some() {}
     }
 

@@ -1,14 +1,17 @@
 //! A whole game: movers on a grid, inputs, secrets, inventories and events, over a link with latency and loss.
 
 mod host;
+mod packet;
 pub mod plot;
 pub mod vars;
 
 use std::time::Duration;
 
-use cityrp_net::{Bytes, Client, ClientConfig, ClientEvent, Features, Me, NetVars};
+use cityrp_net::{Client, ClientConfig, ClientEvent, Features, Me, NetVars};
 
-use self::host::{Host, Packet, schema};
+pub use self::host::viewpoint;
+use self::host::{Host, schema};
+pub use self::packet::Packet;
 use self::plot::{Plot, RADII, Size, TICK, Turn, Wire, is_police};
 use self::vars::{Body, Controls, Hands, Looks, Pockets};
 use crate::clock::timed;
@@ -67,10 +70,7 @@ impl Game {
         let (arrived, mut sent) = (self.to_server.advance(), Vec::with_capacity(4 * self.size.clients));
         let server = timed(|| self.host.tick(turn.map(|turn| (&self.plot, turn)), self.now, &arrived, &mut sent));
         let (bytes, mut arrived) = (sent.iter().map(|packet| packet.bytes.len()).sum(), self.to_clients.advance());
-        for packet in sent {
-            // A socket copies too, and then the server's buffers are its own again.
-            self.to_clients.send(Packet { bytes: Bytes::copy_from_slice(&packet.bytes), ..packet }, packet.is_reliable);
-        }
+        sent.into_iter().for_each(|packet| packet.post(&mut self.to_clients));
         arrived.sort_by_key(|packet| packet.client);
         let client = timed(|| {
             let mut rest = &arrived[..];
@@ -85,12 +85,7 @@ impl Game {
 
     fn run_client(&mut self, number: usize, packets: &[Packet], has_input: bool) {
         let client = &mut self.clients[number];
-        for Packet { is_reliable, bytes, .. } in packets {
-            match is_reliable {
-                true => client.receive(bytes).unwrap(),
-                false => _ = client.receive_datagram(bytes, self.now),
-            }
-        }
+        packets.iter().for_each(|packet| packet.give_to_client(client, self.now));
         let reports = std::iter::from_fn(|| client.poll_event());
         self.events += reports.filter(|report| matches!(report, ClientEvent::Event(_))).count();
         if has_input && client.is_bootstrapped() {
@@ -98,10 +93,7 @@ impl Game {
             client.send_input(Hands::CONTROLS, Controls { buttons, aim }).unwrap();
         }
         client.flush(self.now);
-        let mut send =
-            |is_reliable, bytes| self.to_server.send(Packet { client: number, is_reliable, bytes }, is_reliable);
-        std::iter::from_fn(|| client.poll_message()).for_each(|message| send(true, message));
-        client.poll_datagram().into_iter().for_each(|datagram| send(false, datagram));
+        Packet::drain_client(client, number).for_each(|packet| packet.post(&mut self.to_server));
     }
 
     /// A client leaves, and a new one joins in its place.

@@ -1,7 +1,7 @@
 //! Ticks and joins, against bevy_replicon. The two sides take turns, a round each, on the same script.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Command, Stdio};
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use cityrp_benches::city::City;
 use cityrp_benches::clock::{median, timed};
@@ -18,6 +18,30 @@ const GAME_ROUNDS: (usize, usize) = (240, 241);
 /// What a round measures: nanoseconds on the server and on the client, and bytes sent.
 type Round = [f64; 3];
 
+/// A program beside this one, which plays a round for each line that it is sent.
+struct Program {
+    child: Child,
+    answers: Lines<BufReader<ChildStdout>>,
+}
+
+impl Program {
+    fn start(name: &str, arguments: &[&str]) -> Self {
+        let mut command = Command::new(std::env::current_exe().unwrap().with_file_name(name));
+        let mut child = command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self { answers: BufReader::new(child.stdout.take().unwrap()).lines(), child }
+    }
+
+    fn round(&mut self) -> Round {
+        writeln!(self.child.stdin.as_mut().unwrap()).unwrap();
+        let answer = self.answers.next().expect("it has stopped").unwrap();
+        answer.split(' ').map(|number| number.parse().unwrap()).collect::<Vec<f64>>().try_into().unwrap()
+    }
+
+    fn finish(mut self) {
+        assert!(self.child.wait().unwrap().success(), "its clients ended up wrong");
+    }
+}
+
 /// Each side's median times, and its mean bytes.
 struct Duel {
     ours: Round,
@@ -25,24 +49,26 @@ struct Duel {
 }
 
 impl Duel {
-    fn run(peer_arguments: &[&str], (warm_up, rounds): (usize, usize), mut our_round: impl FnMut() -> Round) -> Self {
-        let program = std::env::current_exe().unwrap().with_file_name("replicon");
-        let mut command = Command::new(program);
-        let mut peer = command.args(peer_arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut answers = BufReader::new(peer.stdout.take().unwrap()).lines();
-        let round = |_| {
-            writeln!(peer.stdin.as_mut().unwrap()).unwrap();
-            let answer = answers.next().expect("replicon has stopped").unwrap();
-            let theirs: Vec<f64> = answer.split(' ').map(|number| number.parse().unwrap()).collect();
-            (our_round(), Round::try_from(theirs).unwrap())
-        };
-        let (ours, theirs): (Vec<Round>, Vec<Round>) = (0..warm_up + rounds).map(round).unzip();
-        assert!(peer.wait().unwrap().success(), "replicon's clients ended up wrong");
+    /// Each of the `forms` is a way to use replicon, and each figure is set against the best of them.
+    fn run(forms: &[&[&str]], (warm_up, rounds): (usize, usize), mut our_round: impl FnMut() -> Round) -> Self {
+        let mut peers: Vec<_> = forms.iter().map(|arguments| (Program::start("replicon", arguments), vec![])).collect();
+        let mut ours = Vec::new();
+        for _ in 0..warm_up + rounds {
+            peers.iter_mut().for_each(|(peer, theirs)| theirs.push(peer.round()));
+            ours.push(our_round());
+        }
         let summary = |all: &[Round]| {
             let [server, client, bytes] = [0, 1, 2].map(|at| all[warm_up..].iter().map(move |round| round[at]));
             [median(server.collect()), median(client.collect()), bytes.sum::<f64>() / rounds as f64]
         };
-        Self { ours: summary(&ours), theirs: summary(&theirs) }
+        let mut best = [f64::INFINITY; 3];
+        for ((peer, theirs), arguments) in peers.into_iter().zip(forms) {
+            peer.finish();
+            let theirs = summary(&theirs);
+            eprintln!("replicon {}, ns on the server and a client, and bytes: {theirs:.0?}", arguments.join(" "));
+            best = [0, 1, 2].map(|at| best[at].min(theirs[at]));
+        }
+        Self { ours: summary(&ours), theirs: best }
     }
 
     fn figure(&self, work: String, at: usize, unit: &'static str, target: f64) -> Figure {
@@ -64,12 +90,20 @@ impl Duel {
 
 pub fn game_figures() -> Vec<Figure> {
     let mut game = Game::new(Size::USUAL);
-    let duel = Duel::run(&["game"], GAME_ROUNDS, || {
+    let duel = Duel::run(&[&["game"]], GAME_ROUNDS, || {
         let Cost { server, client, bytes } = game.tick();
         [server, client, bytes as f64]
     });
     game.check();
-    vec![duel.server("the game's tick".into(), 20.0), duel.bytes("the game's tick, bytes".into(), 2.5)]
+    let mut plugin = Program::start("plugin", &[]);
+    let in_bevy = Duel::run(&[&["game"]], GAME_ROUNDS, || plugin.round());
+    plugin.finish();
+    vec![
+        duel.server("the game's tick".into(), 20.0),
+        duel.bytes("the game's tick, bytes".into(), 2.5),
+        in_bevy.server("the game's tick, through the Bevy plugin".into(), 10.0),
+        in_bevy.client("a client's share of it, in Bevy".into(), 1.5),
+    ]
 }
 
 pub fn tick_figures() -> Vec<Figure> {
@@ -90,8 +124,12 @@ fn ticks(shape: Shape, percent: usize) -> Duel {
     let (mut script, count) = (Script::new(shape), shape.entities * shape.vars * percent / 100);
     let mut city = City::new(shape, &script);
     let mut clients = city.fill(shape.clients);
-    let arguments = ["tick", &count.to_string(), "quartered"];
-    let duel = Duel::run(&arguments[..if shape.quartered { 3 } else { 2 }], ROUNDS, || {
+    if shape.quartered {
+        city.hide_the_unseen(&mut clients);
+    }
+    let (sets, words) = (count.to_string(), if shape.quartered { 4 } else { 3 });
+    let [apart, grouped] = ["apart", "grouped"].map(|layout| [layout, "tick", &sets, "quartered"]);
+    let duel = Duel::run(&[&apart[..words], &grouped[..words]], ROUNDS, || {
         let sets = script.next_sets(count);
         let round = [timed(|| city.tick(&sets)), 0.0, city.sent_bytes() as f64];
         city.deliver(&mut clients);
@@ -104,7 +142,7 @@ fn ticks(shape: Shape, percent: usize) -> Duel {
 pub fn join_figures() -> Vec<Figure> {
     let script = Script::new(Shape::USUAL);
     let mut city = City::new(Shape::USUAL, &script);
-    let duel = Duel::run(&["join"], ROUNDS, || {
+    let duel = Duel::run(&[&["apart", "join"], &["grouped", "join"]], ROUNDS, || {
         let ((client, greeting), mut player) = (city.new_client(), None);
         let (mut clients, server) = ([client], timed(|| player = Some(city.admit(&greeting))));
         let bytes = city.sent_bytes() as f64;

@@ -1,4 +1,4 @@
-//! The script's world as Bevy apps. Each var is a component, so that only what changed is sent.
+//! The script's world as Bevy apps.
 
 use bevy::prelude::*;
 use bevy::state::app::StatesPlugin;
@@ -9,30 +9,50 @@ use serde::{Deserialize, Serialize};
 
 use crate::script::{Script, Set, Shape, coordinate};
 
+/// How an entity's vars are divided among components.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    /// Only what has changed is sent.
+    Apart,
+    /// There is less to visit.
+    Grouped,
+}
+
 macro_rules! vars {
-    ($($number:literal $name:ident($type:ty) = $convert:expr;)*) => {
+    ($($number:tt $name:ident($type:ty) = $convert:expr;)*) => {
         $(
             #[derive(Component, Deserialize, PartialEq, Serialize)]
             struct $name($type);
         )*
 
-        fn register(app: &mut App) {
-            $(app.replicate::<$name>();)*
+        #[derive(Component, Deserialize, PartialEq, Serialize)]
+        struct Group($($type),*);
+
+        fn register(app: &mut App, layout: Layout) {
+            match layout {
+                Layout::Apart => app$(.replicate::<$name>())*,
+                Layout::Grouped => app.replicate::<Group>(),
+            };
         }
 
-        fn bundle(value: impl Fn(usize) -> u32) -> impl Bundle {
-            (Replicated, $($name($convert(value($number))),)*)
+        fn spawn(world: &mut World, layout: Layout, spot: Spot, value: impl Fn(usize) -> u32) -> Entity {
+            match layout {
+                Layout::Apart => world.spawn((Replicated, spot, $($name($convert(value($number))),)*)).id(),
+                Layout::Grouped => world.spawn((Replicated, spot, Group($($convert(value($number))),*))).id(),
+            }
         }
 
-        fn set(world: &mut World, entity: Entity, var: usize, value: u32) {
-            match var {
-                $($number => world.get_mut::<$name>(entity).unwrap().0 = $convert(value),)*
+        fn set(world: &mut World, layout: Layout, entity: Entity, var: usize, value: u32) {
+            match (layout, var) {
+                $((Layout::Apart, $number) => world.get_mut::<$name>(entity).unwrap().0 = $convert(value),)*
+                $((Layout::Grouped, $number) => world.get_mut::<Group>(entity).unwrap().$number = $convert(value),)*
                 _ => panic!("there is no var {var}"),
             }
         }
 
         fn holds(world: &World, entity: Entity, value: impl Fn(usize) -> u32) -> bool {
             $(world.get::<$name>(entity) == Some(&$name($convert(value($number)))))&&*
+                || world.get::<Group>(entity) == Some(&Group($($convert(value($number))),*))
         }
     };
 }
@@ -67,10 +87,10 @@ impl VisibilityFilter for Spot {
     }
 }
 
-pub fn new_app(shape: Shape) -> App {
+pub fn new_app(shape: Shape, layout: Layout) -> App {
     let mut app = App::new();
     app.add_plugins((MinimalPlugins, StatesPlugin, RepliconPlugins.set(ServerPlugin::new(PostUpdate))));
-    register(&mut app);
+    register(&mut app, layout);
     if shape.quartered {
         app.add_visibility_filter::<Spot>();
     }
@@ -81,21 +101,22 @@ pub fn new_app(shape: Shape) -> App {
 pub struct Host {
     pub app: App,
     shape: Shape,
+    layout: Layout,
     entities: Vec<Entity>,
 }
 
 impl Host {
-    pub fn new(shape: Shape, script: &Script) -> Self {
-        let mut app = new_app(shape);
+    pub fn new(shape: Shape, layout: Layout, script: &Script) -> Self {
+        let mut app = new_app(shape, layout);
         app.world_mut().resource_mut::<NextState<ServerState>>().set(ServerState::Running);
-        let spawn = |at: usize| app.world_mut().spawn((Spot(at), bundle(|var| script.value(at, var)))).id();
+        let spawn = |at: usize| spawn(app.world_mut(), layout, Spot(at), |var| script.value(at, var));
         let entities = (0..shape.entities).map(spawn).collect();
         app.update();
-        Self { app, shape, entities }
+        Self { app, shape, layout, entities }
     }
 
     pub fn connect(&mut self, number: usize) -> App {
-        let mut client = new_app(self.shape);
+        let mut client = new_app(self.shape, self.layout);
         self.app.connect_client(&mut client);
         let link = **client.world().resource::<TestClientEntity>();
         self.app.world_mut().entity_mut(link).insert(Viewer(number, self.shape));
@@ -103,7 +124,7 @@ impl Host {
     }
 
     pub fn set(&mut self, Set { entity, var, value }: Set) {
-        set(self.app.world_mut(), self.entities[entity], var, value);
+        set(self.app.world_mut(), self.layout, self.entities[entity], var, value);
     }
 
     pub fn sent_bytes(&self) -> usize {

@@ -1,7 +1,7 @@
 //! Plays the comparison's script on bevy_replicon.
 //!
-//! `replicon game`, `replicon tick SETS [quartered]` and `replicon join` play a round for each line of standard input.
-//! They answer with the server's nanoseconds, the client's and the bytes sent. A client that ends up wrong is a panic.
+//! It plays one round for each line of standard input, and answers with the server's nanoseconds, the client's and the
+//! bytes sent. A client that ends up wrong is a panic.
 
 mod apps;
 mod game;
@@ -20,17 +20,20 @@ use bevy_replicon::prelude::*;
 use bevy_replicon::test_app::ServerTestAppExt;
 use cpu_time::ProcessTime;
 
-use self::apps::Host;
+use self::apps::{Host, Layout};
 use self::script::{Script, Shape};
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let layout = |name| if name == "grouped" { Layout::Grouped } else { Layout::Apart };
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["tick", sets] => ticks(sets.parse().unwrap(), Shape::USUAL),
-        ["tick", sets, "quartered"] => ticks(sets.parse().unwrap(), Shape { quartered: true, ..Shape::USUAL }),
         ["game"] => games(),
-        ["join"] => joins(Shape { clients: 0, ..Shape::USUAL }),
-        _ => panic!("usage: replicon game | replicon tick SETS [quartered] | replicon join"),
+        [name, "tick", sets] => ticks(sets.parse().unwrap(), Shape::USUAL, layout(name)),
+        [name, "tick", sets, "quartered"] => {
+            ticks(sets.parse().unwrap(), Shape { quartered: true, ..Shape::USUAL }, layout(name))
+        }
+        [name, "join"] => joins(Shape { clients: 0, ..Shape::USUAL }, layout(name)),
+        _ => panic!("usage: replicon game | replicon apart|grouped tick SETS [quartered] | replicon apart|grouped join"),
     }
 }
 
@@ -49,9 +52,9 @@ fn games() {
     game.check();
 }
 
-fn ticks(count: usize, shape: Shape) {
+fn ticks(count: usize, shape: Shape, layout: Layout) {
     let mut script = Script::new(shape);
-    let mut host = Host::new(shape, &script);
+    let mut host = Host::new(shape, layout, &script);
     let mut clients: Vec<App> = (0..shape.clients).map(|number| host.connect(number)).collect();
     for _ in stdin().lines() {
         let sets = script.next_sets(count);
@@ -71,19 +74,25 @@ fn ticks(count: usize, shape: Shape) {
     clients.iter().enumerate().for_each(|(number, client)| host.check(number, client, &script));
 }
 
-fn joins(shape: Shape) {
+fn joins(shape: Shape, layout: Layout) {
     let script = Script::new(shape);
-    let mut host = Host::new(shape, &script);
+    let mut host = Host::new(shape, layout, &script);
     for _ in stdin().lines() {
-        let mut client = apps::new_app(shape);
-        // The first update sets up the client's systems and greets the server, which is not timed.
-        client.world_mut().resource_mut::<NextState<ClientState>>().set(ClientState::Connected);
+        // Setting up a client's systems is not part of a join.
+        let mut client = apps::new_app(shape, layout);
         client.update();
-        let link = host.app.world_mut().spawn(ConnectedClient { max_size: 1200 }).id();
-        for (channel, message) in client.world_mut().resource_mut::<ClientMessages>().drain_sent() {
-            host.app.world_mut().resource_mut::<ServerMessages>().insert_received(link, channel, message);
-        }
-        let server = timed(|| host.app.update());
+        let greeting = timed(|| {
+            client.world_mut().resource_mut::<NextState<ClientState>>().set(ClientState::Connected);
+            client.update();
+        });
+        let mut link = Entity::PLACEHOLDER;
+        let server = timed(|| {
+            link = host.app.world_mut().spawn(ConnectedClient { max_size: 1200 }).id();
+            for (channel, message) in client.world_mut().resource_mut::<ClientMessages>().drain_sent() {
+                host.app.world_mut().resource_mut::<ServerMessages>().insert_received(link, channel, message);
+            }
+            host.app.update();
+        });
         let bytes = host.sent_bytes();
         for (_, channel, message) in host.app.world_mut().resource_mut::<ServerMessages>().drain_sent() {
             client.world_mut().resource_mut::<ClientMessages>().insert_received(channel, message);
@@ -92,6 +101,6 @@ fn joins(shape: Shape) {
         host.check(0, &client, &script);
         host.app.world_mut().despawn(link);
         host.app.update();
-        println!("{} {} {bytes}", server.as_nanos(), applying.as_nanos());
+        println!("{} {} {bytes}", server.as_nanos(), (greeting + applying).as_nanos());
     }
 }
