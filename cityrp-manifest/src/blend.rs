@@ -170,7 +170,7 @@ impl Mix {
         let largest = (0..4).max_by(|&a, &b| parts[a].abs().total_cmp(&parts[b].abs()))?;
         let of = inner_codec(inner_codec(codec, &"smallest".into()), &Value::Nil);
         let smallest = (0..4).filter(|&at| at != largest).map(|at| within(of, parts[at] * parts[largest].signum()));
-        let name = Value::from(names.iter().nth(largest)?);
+        let name = Value::from(names.get(largest)?);
         Some(Table::from_iter([("largest", name), ("smallest", Value::List(smallest.collect()))]).into())
     }
 

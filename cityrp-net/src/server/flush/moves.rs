@@ -53,7 +53,8 @@ impl Round<'_> {
     pub(super) fn send_live(&mut self, peer: &mut Peer, tick: Option<Tick>) {
         let (state, own) = (self.access.state(), peer.player().place());
         // An event brings its entity's state even to a client that is backed up.
-        if !peer.is_current() && !(peer.is_open() && peer.has_sent_in_flush()) {
+        let has_state = peer.is_current() || (peer.is_open() && peer.has_sent_in_flush());
+        if !has_state {
             return;
         }
         let last_words = core::mem::take(&mut self.freight.last_words);
