@@ -44,6 +44,8 @@ struct Flight {
 pub(super) struct Flights {
     /// The last has the sequence before the next.
     flights: VecDeque<Flight>,
+    /// So many of the first are known not to be flying, and need no further look.
+    landed: usize,
     first_sequence: u64,
     next_sequence: u64,
     /// Bit `n` says that the one `n` before the last has arrived.
@@ -86,7 +88,11 @@ impl Flights {
     }
 
     pub(super) fn next_timeout(&self) -> Option<Duration> {
-        self.flights.iter().find(|it| it.fate == Fate::Flying).map(|it| it.sent.saturating_add(self.timeout()))
+        self.flights.get(self.landed).map(|it| it.sent.saturating_add(self.timeout()))
+    }
+
+    fn count_landed(&mut self) {
+        self.landed += self.flights.range(self.landed..).take_while(|it| it.fate != Fate::Flying).count();
     }
 
     fn position(&self, sequence: u64) -> Option<usize> {
@@ -96,7 +102,7 @@ impl Flights {
 
     /// How many may be sent in this flush.
     pub(super) fn room(&self) -> usize {
-        (MOST_FLIGHTS - self.flights.iter().skip_while(|it| it.fate != Fate::Flying).count()).min(MOST_IN_A_FLUSH)
+        (MOST_FLIGHTS - (self.flights.len() - self.landed)).min(MOST_IN_A_FLUSH)
     }
 
     /// The newest that has arrived, with how far it is behind `sequence`, if that is near enough.
@@ -129,6 +135,7 @@ impl Flights {
         self.silence += since_last.min(self.timeout().max(FIRST_TIMEOUT));
         if self.flights.len() == MOST_FLIGHTS {
             self.flights.pop_front();
+            self.landed = self.landed.saturating_sub(1);
         }
         self.flights.push_back(Flight { flush, sent, anchor, fate: Fate::Flying });
         (self.next_sequence, self.arrived) = (self.next_sequence + 1, self.arrived << 1);
@@ -154,7 +161,8 @@ impl Flights {
         }
         (self.arrived, self.silence) = (self.arrived | news, Duration::ZERO);
         let newest_flush = self.flights[newest].flush;
-        for (back, flight) in self.flights.iter_mut().rev().enumerate() {
+        let concerned = (self.flights.len() - self.landed).max(news.ilog2() as usize + 1);
+        for (back, flight) in self.flights.iter_mut().rev().take(concerned).enumerate() {
             // A client drops what is of an earlier flush than it has applied.
             let fate = match flight.fate {
                 _ if news >> back & 1 == 1 => Fate::Arrived,
@@ -166,18 +174,21 @@ impl Flights {
                 self.lost += u64::from(fate == Fate::Lost);
             }
         }
+        self.count_landed();
         true
     }
 
     /// Gives up on those that are overdue. Returns whether there were any.
     pub(super) fn expire(&mut self, now: Duration, congestion: &mut Congestion) -> bool {
         let (timeout, lost_before) = (self.timeout(), self.lost);
-        let overdue = self.flights.iter_mut().take_while(|flight| flight.sent.saturating_add(timeout) <= now);
+        let overdue =
+            self.flights.range_mut(self.landed..).take_while(|flight| flight.sent.saturating_add(timeout) <= now);
         for flight in overdue.filter(|flight| flight.fate == Fate::Flying) {
             flight.fate = Fate::Lost;
             congestion.record_fate(true);
             self.lost += 1;
         }
+        self.count_landed();
         self.lost != lost_before
     }
 
