@@ -20,7 +20,7 @@ pub fn schema(size: Size, edition: usize) -> Schema {
     (0..edition % 3).for_each(|number| _ = registry.var(&format!("added{number}")).bool());
     [Body::register, Looks::register, Pockets::register, Hands::register, Town::register]
         .into_iter()
-        .for_each(|register| _ = register(&mut registry));
+        .for_each(|register| register(&mut registry));
     registry.seal().unwrap()
 }
 

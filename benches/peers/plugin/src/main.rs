@@ -62,9 +62,14 @@ impl Game {
             client
         };
         let (plot, clients) = (Plot::new(size), (0..size.clients).map(new_client).collect());
-        let mut game = Self { plot, server, clients, entities: vec![], to_clients: Wire::new(1), to_server: Wire::new(2) };
+        let mut game =
+            Self { plot, server, clients, entities: vec![], to_clients: Wire::new(1), to_server: Wire::new(2) };
         game.spawn();
-        while !game.clients.iter().all(|it| it.world().get_resource::<NetClient>().is_some_and(|it| it.core().is_bootstrapped())) {
+        while !game
+            .clients
+            .iter()
+            .all(|it| it.world().get_resource::<NetClient>().is_some_and(|it| it.core().is_bootstrapped()))
+        {
             game.run(None);
         }
         game
@@ -102,7 +107,8 @@ impl Game {
             world.get_mut::<Viewer>(player).unwrap().0 = viewpoint(thing.pose);
         }
         for &(client, at) in &turn.restacked {
-            world.get_mut::<Pockets>(entities[client]).unwrap().stacks[at].count = self.plot.purses()[client].stacks[at].1;
+            world.get_mut::<Pockets>(entities[client]).unwrap().stacks[at].count =
+                self.plot.purses()[client].stacks[at].1;
         }
         let mut commands = world.commands();
         turn.sounds.iter().for_each(|&(thing, sound)| commands.queue(Emit::new(Sound(sound)).on(entities[thing])));
@@ -150,7 +156,10 @@ impl Game {
                 };
                 assert!(distance < RADII[1] + 0.01, "client {number} has {at}");
                 let looks = Looks { warrant: thing.warrant.filter(|_| is_police(number)), ..thing.into() };
-                assert_eq!((world.get::<Body>(copy), world.get::<Looks>(copy)), (Some(&thing.pose.into()), Some(&looks)));
+                assert_eq!(
+                    (world.get::<Body>(copy), world.get::<Looks>(copy)),
+                    (Some(&thing.pose.into()), Some(&looks))
+                );
                 let purse = (at == number).then(|| &self.plot.purses()[at]);
                 assert_eq!(world.get::<Money>(copy).map(|it| it.amount), purse.map(|it| it.money));
                 assert_eq!(world.get::<Pockets>(copy), purse.map(Pockets::from).as_ref());

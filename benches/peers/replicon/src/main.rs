@@ -33,7 +33,9 @@ fn main() {
             ticks(sets.parse().unwrap(), Shape { quartered: true, ..Shape::USUAL }, layout(name))
         }
         [name, "join"] => joins(Shape { clients: 0, ..Shape::USUAL }, layout(name)),
-        _ => panic!("usage: replicon game | replicon apart|grouped tick SETS [quartered] | replicon apart|grouped join"),
+        _ => {
+            panic!("usage: replicon game | replicon apart|grouped tick SETS [quartered] | replicon apart|grouped join")
+        }
     }
 }
 
