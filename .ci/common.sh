@@ -2,6 +2,8 @@
 
 # The workspaces and their copies share a folder, so that what they have in common is built once.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
+# Nothing here is debugged, and builds are quicker without.
+export CARGO_PROFILE_DEV_DEBUG=false
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 

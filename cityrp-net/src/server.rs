@@ -244,7 +244,8 @@ impl Server {
         target: impl Target<K::On>,
         key: K,
     ) -> Result<Option<K::Value>, VarError> {
-        self.state.history().rewind(self.state.changes(), (target.locator(), key), input.seen_at())
+        let changes = self.state.changes();
+        self.state.history().rewind((changes.world, changes.spawned), (target.locator(), key), input.seen_at())
     }
 
     /// Sets a player's budget. Datagrams keep within it, and leave up to half of it to reliable messages, which it does

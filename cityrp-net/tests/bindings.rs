@@ -26,7 +26,9 @@ fn door() -> FrontDoor {
     FrontDoor { price: 7, sign: Some("shut".into()), twin: Some(EngineId(3)), knocked_by: None, creaks: 9 }
 }
 
-fn events(config: ClientConfig, steps: &[&dyn Fn(&mut Server, Entity)]) -> (Client, Vec<ClientEvent>) {
+type Step<'a> = &'a dyn Fn(&mut Server, Entity);
+
+fn events(config: ClientConfig, steps: &[Step<'_>]) -> (Client, Vec<ClientEvent>) {
     let mut registry = Registry::new();
     FrontDoor::register(&mut registry);
     let mut city = Harness::new(registry).unwrap();

@@ -6,9 +6,9 @@ use cityrp_wire::frame::Place;
 
 use super::{History, Kept, MEMORY, Past};
 use crate::handle::Locator;
+use crate::places::PlaceSet;
 use crate::sample::{Sample, departure};
-use crate::server::state::ChangeSet;
-use crate::{Var, VarError, VarKey};
+use crate::{Var, VarError, VarKey, World};
 
 impl Past {
     /// What a cell held before the first change that it has a trail of.
@@ -21,7 +21,7 @@ impl History {
     /// Whatever has no history reads as it is now.
     pub(in crate::server) fn rewind<K: VarKey>(
         &self,
-        ChangeSet { world, spawned, .. }: ChangeSet<'_>,
+        (world, spawned): (&World, &PlaceSet),
         (locator, key): (Locator, K),
         time: Option<Duration>,
     ) -> Result<Option<K::Value>, VarError> {
