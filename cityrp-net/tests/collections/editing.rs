@@ -32,7 +32,7 @@ fn random_edits_match_those_of_a_plain_list_and_map_on_every_client() {
         }
         .unwrap();
 
-        let (key, score) = (random.u64(..16) << random.u32(..3) * 30, Score { kills: step, ..Score::default() });
+        let (key, score) = (random.u64(..16) << (random.u32(..3) * 30), Score { kills: step, ..Score::default() });
         let mut editor = game.server.edit(Globals, Match::SCORES).unwrap();
         assert_eq!((editor.len(), editor.get(key).unwrap()), (map.len(), map.get(&key).copied()));
         match random.bool() {

@@ -26,7 +26,9 @@ fn a_client_hears_of_each_element_whether_or_not_it_takes_patches() {
             |count: u32| Value::from(Table::from_iter([("count", Value::from(count)), ("name", "a chest".into())]));
         game.server.set(chest, Chest::STACKS, &list).unwrap();
         game.server.set(chest, "notes", notes(1)).unwrap();
-        game.server.set(Globals, Match::SCORES, &(0..9).map(|key| (key, score(0))).collect()).unwrap();
+        game.server
+            .set(Globals, Match::SCORES, std::collections::BTreeMap::from_iter((0..9).map(|key| (key, score(0)))))
+            .unwrap();
         game.settle().unwrap();
         changes(&mut game, player);
 

@@ -19,7 +19,7 @@ fn with_bag(declare: impl FnOnce(VarBuilder<'_>)) -> (Harness, Player, Entity) {
     let (mut game, player, chest) = start(registry, Features::PATCHES | Features::CALLS);
     game.server.set_owner(chest, Some(player)).unwrap();
     game.server.set_member("crew", player, true).ok();
-    game.server.set(chest, BAG, &(0..50).collect()).unwrap();
+    game.server.set(chest, BAG, wire::heapless::Vec::from_iter(0..50)).unwrap();
     game.settle().unwrap();
     (game, player, chest)
 }
@@ -110,7 +110,7 @@ fn clients_that_are_owed_the_same_patches_share_one_message() {
 #[test]
 fn a_change_that_a_patch_would_not_shorten_goes_whole() {
     let (mut game, player, chest) = with_bag(|_| {});
-    game.server.set(chest, BAG, &(100..150).collect()).unwrap();
+    game.server.set(chest, BAG, wire::heapless::Vec::from_iter(100..150)).unwrap();
     assert_eq!(tick(&mut game, player).iter().map(|it| Kind::of(it)).collect::<Vec<_>>(), [Some(Kind::Batch)]);
 }
 
@@ -170,7 +170,7 @@ fn a_patch_goes_under_a_claim() {
     let (mut game, player, chest) = with_bag(|var| _ = var.client_owned().debounce(0.01));
     let copy = game.client(player).entity(chest.index()).unwrap();
     game.set_latency(None, 3 * TICK, Duration::ZERO);
-    game.client_mut(player).set_on(copy, BAG, &(1..50).collect()).unwrap();
+    game.client_mut(player).set_on(copy, BAG, wire::heapless::Vec::from_iter(1..50)).unwrap();
     for _ in 0..3 {
         push(&mut game, player, chest);
     }
@@ -186,7 +186,7 @@ fn a_client_that_starts_over_across_a_reload_outlives_the_patches_in_flight() {
         registry
     };
     let (mut game, player, _) = start(with("a"), Features::ALL);
-    game.server.set(Globals, Match::LOG, &vec!["x".repeat(50); 9].into()).unwrap();
+    game.server.set(Globals, Match::LOG, std::collections::VecDeque::from(vec!["x".repeat(50); 9])).unwrap();
     game.settle().unwrap();
     game.set_latency(None, 3 * TICK, Duration::ZERO);
     game.restart(player);
