@@ -3,11 +3,9 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use ascii::AsciiStr;
-
 use crate::width::{load, peek_wide};
 
-/// Text of up to this many bytes is copied and checked with no branch on its length. It is the smallest block of
+/// Text of up to this many bytes is copied with no branch on its length. It is the smallest block of
 /// the GNU allocator, and no more than the `String` itself takes.
 const SHORT: usize = 24;
 /// The standard library checks ASCII in blocks of this size, and what is left over a byte at a time.
@@ -20,17 +18,10 @@ pub(crate) fn read(input: &[u8], position: usize, len: usize) -> Option<String> 
         return read_long(input, position, len);
     }
     let bytes: [u8; SHORT] = padded(input, position, len);
-    if !bytes.is_ascii() {
-        return check_short(bytes, len);
-    }
-    let mut text = String::from(AsciiStr::from_ascii(&bytes).ok()?.as_str());
+    // Not by the crate `ascii`, which is quicker: its `PartialEq` for `u8` breaks type inference in users' programs.
+    let mut text = String::from_utf8(bytes.to_vec()).ok()?;
     text.truncate(len);
     Some(text)
-}
-
-#[inline(never)]
-fn check_short(bytes: [u8; SHORT], len: usize) -> Option<String> {
-    str::from_utf8(&bytes[..len]).ok().map(String::from)
 }
 
 #[inline(never)]
