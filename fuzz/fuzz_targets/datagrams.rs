@@ -12,4 +12,6 @@ mod lane {
 
 use lane::game::{Game, Mode};
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = Game::play(&input[..input.len().min(2000)], Mode::Forging));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    _ = Game::play(&input[..input.len().min(2000)], Mode::Forging);
+});
