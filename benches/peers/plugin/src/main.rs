@@ -53,7 +53,6 @@ impl Game {
         let mut server = new_app(size);
         server.init_resource::<Mail>().add_systems(Update, read_inputs).finish();
         server.world_mut().commands().queue(Serve::new(ServerEnd::new(size.clients)));
-        server.update();
         let new_client = |number| {
             let mut client = new_app(size);
             client.init_resource::<Mail>().add_systems(Update, read_events).finish();
@@ -64,7 +63,6 @@ impl Game {
         let (plot, clients) = (Plot::new(size), (0..size.clients).map(new_client).collect());
         let mut game =
             Self { plot, server, clients, entities: vec![], to_clients: Wire::new(1), to_server: Wire::new(2) };
-        game.spawn();
         while !game
             .clients
             .iter()
@@ -72,6 +70,9 @@ impl Game {
         {
             game.run(None);
         }
+        // A player has an entity only once its client has connected.
+        game.spawn();
+        (0..10).for_each(|_| _ = game.run(None));
         game
     }
 
@@ -80,6 +81,7 @@ impl Game {
         let mut players: Vec<_> = world.query_filtered::<(Entity, &NetId), With<NetPlayer>>().iter(world).collect();
         players.sort_by_key(|(_, id)| id.handle().index());
         self.entities = players.into_iter().map(|(player, _)| player).collect();
+        assert_eq!(self.entities.len(), self.clients.len());
         for (client, (&player, purse)) in self.entities.iter().zip(self.plot.purses()).enumerate() {
             let (mut player, pose) = (world.entity_mut(player), self.plot.things()[client].pose);
             player.insert((Money { amount: purse.money }, Pockets::from(purse), Viewer(viewpoint(pose))));
