@@ -121,11 +121,10 @@ impl Out {
     }
 
     /// A number in 0 to 64 bits.
-    #[inline]
+    #[inline(always)]
     pub(super) fn long(&mut self, value: u64, bits: u32) {
-        if bits != 0 {
-            self.0.write_uint(value, bits).ok();
-        }
+        debug_assert_eq!(value.unbounded_shr(bits), 0);
+        if bits <= WORD_BITS { self.0.put(value, bits) } else { self.0.put_wide(value, bits) }.ok();
     }
 
     /// Text of up to 255 bytes; more is cut.

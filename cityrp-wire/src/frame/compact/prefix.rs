@@ -8,6 +8,7 @@ use core::cmp::Reverse;
 
 use crate::frame::out::golomb_field;
 use crate::frame::{Fields, Out};
+use crate::width::mask;
 use crate::{BitReader, DecodeError, Fault};
 
 /// The symbol that says: what follows is written as if there were no code.
@@ -17,6 +18,7 @@ pub(super) const MOST_SYMBOLS: usize = 256;
 pub(super) const SYMBOL_LIMIT: usize = 1 << (16 - LENGTH_BITS);
 /// Few enough that one look in a table reads any word.
 const LONGEST_WORD: u8 = 10;
+const SHORT_WORD: u32 = 7;
 const LENGTH_BITS: u32 = 4;
 
 /// Symbols that ascend, each with the length of its word.
@@ -80,10 +82,20 @@ impl PrefixCode {
         own.1 != 0 && symbol != ESCAPE
     }
 
+    /// The symbol that these bits of a stream start with, and the length of its word.
+    #[inline(always)]
+    pub(super) fn symbol_in(&self, bits: u64) -> (u16, u32) {
+        let look_up = |bits: u64| without_length(self.symbols[bits as usize & (self.symbols.len() - 1)]);
+        // Most words are short, and so most of the table stays out of the cache.
+        match look_up(bits & mask(SHORT_WORD)) {
+            short @ (_, ..=SHORT_WORD) => short,
+            _ => look_up(bits),
+        }
+    }
+
     #[inline(always)]
     pub(super) fn read(&self, reader: &mut BitReader<'_>) -> Result<u16, DecodeError> {
-        let next = reader.peek_at(reader.position()) as usize & (self.symbols.len() - 1);
-        let (symbol, length) = without_length(self.symbols[next]);
+        let (symbol, length) = self.symbol_in(reader.peek_at(reader.position()));
         reader.skip(length as usize).map(|()| symbol)
     }
 

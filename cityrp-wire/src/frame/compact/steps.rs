@@ -1,11 +1,13 @@
 //! How one scalar has moved, what that leads one to expect, and how the miss is written.
 
+use core::hint::select_unpredictable;
+
 use super::prefix::{ESCAPE, PrefixCode};
 use crate::frame::out::golomb_field;
 use crate::frame::stamp::{unzigzag, zigzag};
 use crate::frame::{Fields, Out};
 use crate::scalar::sign_extend;
-use crate::width::WORD_BITS;
+use crate::width::{WORD_BITS, mask};
 use crate::{DecodeError, Fault};
 
 pub(super) const CONTEXTS: usize = 10;
@@ -64,16 +66,25 @@ fn width(number: u64) -> u32 {
 /// The symbol of a miss, and how many of its low bits follow that.
 #[inline(always)]
 pub(super) fn symbol_of(miss: u64) -> (u16, u32) {
-    if miss < EXACT_MISSES { (1 + miss as u16, 0) } else { ((WIDTH_SYMBOLS + width(miss)) as u16, width(miss) - 1) }
+    let symbol = select_unpredictable(miss < EXACT_MISSES, 1 + miss as u8 as u32, WIDTH_SYMBOLS + width(miss | 1));
+    (symbol as u16, bits_after(symbol as u16))
 }
 
+#[inline(always)]
 pub(super) fn bits_after(symbol: u16) -> u32 {
-    if u64::from(symbol) <= EXACT_MISSES { 0 } else { u32::from(symbol) - WIDTH_SYMBOLS - 1 }
+    let is_exact = u64::from(symbol) <= EXACT_MISSES;
+    select_unpredictable(is_exact, 0, u32::from(symbol).wrapping_sub(WIDTH_SYMBOLS + 1))
+}
+
+/// The miss of a symbol but the escape, less the low bits that follow it.
+#[inline(always)]
+fn least_miss(symbol: u16) -> u64 {
+    select_unpredictable(u64::from(symbol) <= EXACT_MISSES, u64::from(symbol) - 1, 1 << bits_after(symbol))
 }
 
 #[inline(always)]
 fn write_miss((head, head_bits): (u64, u32), miss: u64, low_bits: u32, out: &mut Out) {
-    let low = miss & !(u64::MAX << low_bits);
+    let low = miss & mask(low_bits);
     if head_bits + low_bits <= WORD_BITS {
         return out.long(head | low << head_bits, head_bits + low_bits);
     }
@@ -82,10 +93,14 @@ fn write_miss((head, head_bits): (u64, u32), miss: u64, low_bits: u32, out: &mut
 }
 
 #[inline(always)]
+fn read_low_bits(bits: u32, fields: &mut Fields<'_, '_>) -> Result<u64, DecodeError> {
+    if bits <= WORD_BITS { fields.reader.take(bits) } else { fields.reader.read_uint(bits) }
+}
+
+#[inline(always)]
 fn read_of_width(width: u32, fields: &mut Fields<'_, '_>) -> Result<u64, DecodeError> {
     let Some(low_bits) = width.checked_sub(1) else { return Ok(0) };
-    Ok(1 << low_bits
-        | if low_bits <= WORD_BITS { fields.reader.take(low_bits)? } else { fields.reader.read_uint(low_bits)? })
+    Ok(1 << low_bits | read_low_bits(low_bits, fields)?)
 }
 
 impl Steps {
@@ -127,14 +142,9 @@ impl Steps {
     /// What is known before the step is. A cold group makes no use of the past.
     #[inline(always)]
     pub(super) fn outlook(&self, is_warm: bool) -> Outlook {
-        let unknown = Outlook { last: 0, before_last: 0, bits: self.bits, guess: Guess::Rest, width: None };
-        if !(is_warm && self.has_past) {
-            return unknown;
-        }
-        let (at_rest, at_speed) = (zigzag(self.last), unknown.wrapped(self.last.wrapping_sub(self.before_last)));
-        let guess = if width(at_speed) < width(at_rest) { Guess::SameSpeed } else { Guess::Rest };
-        let width = Some(width(at_rest.min(at_speed)));
-        Outlook { last: self.last, before_last: self.before_last, guess, width, ..unknown }
+        let has_past = is_warm && self.has_past;
+        let (last, before_last) = if has_past { (self.last, self.before_last) } else { (0, 0) };
+        Outlook { last, before_last, bits: self.bits, has_past }
     }
 }
 
@@ -144,25 +154,41 @@ pub(super) struct Outlook {
     last: i64,
     before_last: i64,
     bits: u8,
-    /// The one that would have come closer last time, and the width of that miss if there is a past.
-    guess: Guess,
-    width: Option<u32>,
+    has_past: bool,
 }
 
 impl Outlook {
+    /// By how much the guesses of rest and of the same speed would have missed last time.
+    #[inline(always)]
+    fn last_misses(self) -> (u64, u64) {
+        (zigzag(self.last), self.wrapped(self.last.wrapping_sub(self.before_last)))
+    }
+
+    /// The one that would have come closer.
+    #[inline(always)]
+    fn starting_guess(self) -> Guess {
+        let (at_rest, at_speed) = self.last_misses();
+        if width(at_speed) < width(at_rest) { Guess::SameSpeed } else { Guess::Rest }
+    }
+
+    /// The width of its miss, if there is a past.
+    #[inline(always)]
+    fn usual_width(self) -> Option<u32> {
+        let (at_rest, at_speed) = self.last_misses();
+        self.has_past.then(|| width(at_rest.min(at_speed)))
+    }
+
     /// Below [`CONTEXTS`].
     #[inline(always)]
     pub(super) fn context(self) -> usize {
-        self.width.map_or(0, |width| (1 + width.div_ceil(4) as usize).min(CONTEXTS - 1))
+        self.usual_width().map_or(0, |width| (1 + width.div_ceil(4) as usize).min(CONTEXTS - 1))
     }
 
     #[inline(always)]
     fn expected(self, guess: Guess) -> i64 {
-        match guess {
-            Guess::Rest => 0,
-            Guess::SameSpeed => self.last,
-            Guess::SameAcceleration => self.last.wrapping_mul(2).wrapping_sub(self.before_last),
-        }
+        // 0, the last step, or twice that less the one before. A branch here would often be mispredicted.
+        let order = guess as i64;
+        self.last.wrapping_mul(order).wrapping_sub(self.before_last.wrapping_mul(order >> 1))
     }
 
     #[inline(always)]
@@ -178,7 +204,7 @@ impl Outlook {
     /// A step in the starting code: a field with its width, and how many of the low bits of the miss follow it.
     #[inline(always)]
     fn starting_fields(self, miss: u64) -> ((u64, u32), u32) {
-        let head = match self.width {
+        let head = match self.usual_width() {
             _ if self.bits <= NARROW_BITS => return ((miss, self.bits.into()), 0),
             Some(usual) => golomb_field(zigzag(i64::from(width(miss)) - i64::from(usual)) as u32, 0),
             None => golomb_field(width(miss), 1),
@@ -187,7 +213,7 @@ impl Outlook {
     }
 
     pub(super) fn starting_bits(self, step: i64) -> u32 {
-        let ((_, head_bits), low_bits) = self.starting_fields(self.miss(step, self.guess));
+        let ((_, head_bits), low_bits) = self.starting_fields(self.miss(step, self.starting_guess()));
         head_bits + low_bits
     }
 
@@ -201,7 +227,12 @@ impl Outlook {
                 word => return write_miss(word, miss, low_bits, out),
             }
         }
-        let miss = self.miss(step, self.guess);
+        self.write_starting(step, out);
+    }
+
+    #[inline(never)]
+    fn write_starting(self, step: i64, out: &mut Out) {
+        let miss = self.miss(step, self.starting_guess());
         let (head, low_bits) = self.starting_fields(miss);
         write_miss(head, miss, low_bits, out);
     }
@@ -213,22 +244,42 @@ impl Outlook {
         code: Option<(&PrefixCode, Guess)>,
         fields: &mut Fields<'_, '_>,
     ) -> Result<i64, DecodeError> {
-        let (symbol, guess) = match code {
-            Some((code, guess)) => (code.read(&mut fields.reader)?, guess),
-            None => (ESCAPE, self.guess),
-        };
-        let (miss, guess) = match u64::from(symbol) {
-            0 => (self.read_starting(fields)?, self.guess),
-            exact @ ..=EXACT_MISSES => (exact - 1, guess),
-            _ => (read_of_width(u32::from(symbol) - WIDTH_SYMBOLS, fields)?, guess),
-        };
-        Ok(self.expected(guess).wrapping_add(unzigzag(miss)))
+        if let Some((code, guess)) = code {
+            let ahead = fields.reader.peek_at(fields.reader.position());
+            let (symbol, length) = code.symbol_in(ahead);
+            let low_bits = bits_after(symbol);
+            if symbol != ESCAPE && length + low_bits <= WORD_BITS.min(fields.reader.remaining() as u32) {
+                fields.reader.position += (length + low_bits) as usize;
+                return Ok(self.step(least_miss(symbol) | ahead >> length & mask(low_bits), guess));
+            }
+        }
+        self.read_in_parts(code, fields)
+    }
+
+    #[inline(always)]
+    fn step(self, miss: u64, guess: Guess) -> i64 {
+        self.expected(guess).wrapping_add(unzigzag(miss))
+    }
+
+    #[inline(never)]
+    fn read_in_parts(
+        self,
+        code: Option<(&PrefixCode, Guess)>,
+        fields: &mut Fields<'_, '_>,
+    ) -> Result<i64, DecodeError> {
+        if let Some((code, guess)) = code
+            && let symbol = code.read(&mut fields.reader)?
+            && symbol != ESCAPE
+        {
+            return Ok(self.step(least_miss(symbol) | read_low_bits(bits_after(symbol), fields)?, guess));
+        }
+        Ok(self.step(self.read_starting(fields)?, self.starting_guess()))
     }
 
     #[inline(always)]
     fn read_starting(self, fields: &mut Fields<'_, '_>) -> Result<u64, DecodeError> {
         let out_of_range = fields.reader.error(Fault::OutOfRange);
-        let width = match self.width {
+        let width = match self.usual_width() {
             _ if self.bits <= NARROW_BITS => return fields.reader.take(self.bits.into()),
             Some(usual) => i64::from(usual) + unzigzag(fields.golomb(0)?.into()),
             None => fields.golomb(1)?.into(),
