@@ -12,9 +12,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [mut client, mut twin] = [(); 2].map(|()| capture::client(ClientConfig::default().state_bytes(16 << 20)));
     for (call, payload) in cityrp_fuzz::steps(input) {
         if call % 2 == 1 {
-            let (expected, mut notes) = (twin.inspect_datagram(payload, None).body, Vec::new());
-            assert_eq!(client.inspect_datagram(payload, Some(&mut notes)).body, expected);
+            let seen = client.inspect_datagram(payload, Some(&mut Vec::new()));
             if client.receive_datagram(payload, Duration::ZERO).is_ok() {
+                let expected = twin.inspect_datagram(payload, None);
+                assert_eq!((seen.body, seen.values), (expected.body, expected.values));
                 twin.receive_datagram(payload, Duration::ZERO).unwrap();
             }
         } else if let Err(PeerError::Malformed { .. }) = client.receive(payload) {

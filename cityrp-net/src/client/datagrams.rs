@@ -44,6 +44,10 @@ impl Datagrams {
         self.lane.as_ref().map_or(0, |lane| lane.points().heap_bytes())
     }
 
+    fn undo_basis(&mut self) {
+        self.lane.iter_mut().for_each(|lane| lane.points_mut().undo());
+    }
+
     pub(super) fn record_codebook(&mut self) {
         self.lane.iter_mut().for_each(|lane| lane.record_codebook());
     }
@@ -76,7 +80,11 @@ impl Client {
             unpacking.finish_datagram(room);
         }
         self.items = items;
-        result.inspect_err(|_| self.datagrams.dropped += 1)
+        if result.is_err() {
+            self.datagrams.undo_basis();
+            self.datagrams.dropped += 1;
+        }
+        result
     }
 
     /// The next datagram for the server. Send it at once, or not at all.
@@ -105,25 +113,28 @@ impl Client {
     /// One that is plain can be read even if it would be dropped. `notes` gets each field that was read.
     #[doc(hidden)]
     pub fn inspect_datagram<'a>(
-        &self,
+        &mut self,
         bytes: &'a [u8],
         notes: Option<&mut Vec<Note>>,
     ) -> Inspection<'a, Result<ReadState, DatagramError>> {
         let (mut items, mut unpacked) = (Vec::new(), Unpacked::default());
         let body = self.read_datagram(bytes, (&mut items, &mut unpacked), notes).map(|(state, _)| state);
+        self.datagrams.undo_basis();
         let values = if unpacked.values().is_empty() { bytes.into() } else { unpacked.values().to_vec().into() };
         Inspection { body, items, values }
     }
 
-    /// Gives its basis too, if it is packed.
+    /// Gives its basis too, if it is packed, and leaves the points on trial at that.
     fn read_datagram(
-        &self,
+        &mut self,
         bytes: &[u8],
         (items, unpacked): (&mut Vec<Item>, &mut Unpacked),
         notes: Option<&mut Vec<Note>>,
     ) -> Result<(ReadState, Option<u64>), DatagramError> {
-        let (lane, tag) = self.datagrams.lane.as_deref().zip(datagram::tag_of(bytes)).ok_or(DatagramError::Foreign)?;
-        let (format, malformed) = (self.schema().format(), |error: FrameError| DatagramError::Malformed(error.error));
+        let (lane, tag) =
+            self.datagrams.lane.as_deref_mut().zip(datagram::tag_of(bytes)).ok_or(DatagramError::Foreign)?;
+        let (format, malformed) =
+            (self.world.schema().format(), |error: FrameError| DatagramError::Malformed(error.error));
         if tag == lane.tag() {
             return Ok((ReadState::read(format, bytes, items, notes).map_err(malformed)?, None));
         }
@@ -131,6 +142,7 @@ impl Client {
             self.unpacking.as_deref().filter(|_| tag == packed_tag(lane.tag())).ok_or(DatagramError::Foreign)?;
         let packed = PackedState::open(format, bytes, notes).map_err(DatagramError::Malformed)?;
         let (admitted, basis) = (lane.admit_packed(&packed)?, packed.basis);
+        lane.points_mut().try_basis(basis);
         let read = packed.read(
             (format, unpacking.unpacker(), lane.points()),
             (admitted.tick().number(), |place| lane.standing(admitted, place)),

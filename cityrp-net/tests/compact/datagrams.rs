@@ -79,6 +79,38 @@ fn a_codebook_is_used_only_once_it_is_acknowledged() {
     assert!(codebooks >= 3 && uses >= 50, "{codebooks} codebooks, used by {uses} datagrams");
 }
 
+/// Its basis is ahead of the client's, so reading it moves on what later differences build on.
+#[test]
+fn a_datagram_that_is_inspected_or_refused_leaves_no_trace() {
+    let mut town = Town::on_link(slow_link(), 20, (stepped(), Audience::Broadcast), LANE);
+    town.harness.record(true);
+    let player = join(&mut town.harness, LANE | Features::COMPACT);
+    town.drive(100);
+    let [mut client, mut twin] = [(); 2].map(|()| {
+        let mut client = Client::with_config(Schema::default(), ClientConfig::default().features(Features::ALL));
+        client.set_has_datagrams(true);
+        client
+    });
+    let (packets, mut malformed) = (town.harness.take_packets(player), 0);
+    for (at, packet) in packets.iter().enumerate() {
+        if packet.delivery == Delivery::Reliable {
+            [&mut client, &mut twin].into_iter().for_each(|client| client.receive(&packet.bytes).unwrap());
+            continue;
+        }
+        for later in packets[at..].iter().filter(|later| later.delivery == Delivery::Datagram).take(4) {
+            let refusal = client.receive_datagram(&later.bytes[..later.bytes.len() - 1], packet.time).unwrap_err();
+            malformed += usize::from(matches!(refusal, DatagramError::Malformed(_)));
+            client.inspect_datagram(&later.bytes, None);
+        }
+        let [got, expected] = [&mut client, &mut twin].map(|client| {
+            let values = client.inspect_datagram(&packet.bytes, None).values.into_owned();
+            (values, client.receive_datagram(&packet.bytes, packet.time))
+        });
+        assert_eq!((got, Ok(())), (expected.clone(), expected.1));
+    }
+    assert!(malformed > 100, "{malformed}");
+}
+
 /// Neither receipts nor the history reach as far back as the last datagram that was acknowledged.
 #[test]
 fn differences_go_on_after_a_blackout_of_any_length() {

@@ -4,6 +4,7 @@ mod book;
 mod group;
 mod learner;
 mod packed;
+mod past;
 mod points;
 mod prefix;
 mod scalars;

@@ -5,7 +5,8 @@ use alloc::vec::Vec;
 use super::book::Codebook;
 use super::group::{Member, Mode, read_set};
 use super::packed::read_head;
-use super::points::{Past, Points};
+use super::past::{Past, resting};
+use super::points::Points;
 use super::scalars::{MOST_SCALARS, Shape};
 use super::sites::{Carrier, Site};
 use super::spans::Spans;
@@ -57,6 +58,8 @@ impl<'a, 'n> PackedState<'a, 'n> {
     }
 
     /// Reads and checks the rest, and changes nothing but `items` and `unpacked`. `held` gives the client's values.
+    ///
+    /// `points` are [at its basis](Points::try_basis).
     pub fn read<'h>(
         mut self,
         (format, unpacker, points): (&Format, &Unpacker, &Points),
@@ -68,6 +71,14 @@ impl<'a, 'n> PackedState<'a, 'n> {
         let (values, members) = unpacked.start(self.datagram);
         let book = if self.has_codebook { unpacker.book() } else { Codebook::empty() };
         let heads = book.get(Site::of_heads(Carrier::Datagrams)).filter(|_| self.has_coded_heads);
+        // Most entries have the points of the one before.
+        let mut last_spans = ([0; 3], None);
+        let mut spans_of = |flushes| {
+            if last_spans.0 != flushes {
+                last_spans = (flushes, Spans::new(flush, flushes));
+            }
+            last_spans.1
+        };
         ReadState::read_lists(format, self.header, &mut self.fields, |state, fields| {
             let mut next = 0;
             while let Some((place, mode)) =
@@ -80,12 +91,10 @@ impl<'a, 'n> PackedState<'a, 'n> {
                 }
                 let standing = standing(place);
                 let past = points.of(place).filter(|_| standing != Standing::Rewritten);
-                let (point, flushes) = past.map_or((0, None), |past| past.latest_below(self.basis));
-                let spans =
-                    || flushes.and_then(|flushes| Spans::new(flush, flushes)).ok_or(fields.reader.error(Fault::NoBase));
-                let spans = (mode == Mode::Warm).then(spans).transpose()?;
-                let entry =
-                    CodedEntry { format, book, past, point, spans, is_overtaken: standing == Standing::Overtaken };
+                let spans = || past.and_then(Past::flushes).and_then(&mut spans_of);
+                let spans = (mode == Mode::Warm).then(spans).map(|it| it.ok_or(fields.reader.error(Fault::NoBase)));
+                let (spans, is_overtaken) = (spans.transpose()?, standing == Standing::Overtaken);
+                let mut entry = CodedEntry { format, book, past, next_trail: 0, spans, is_overtaken };
                 state.open_entry(format, place, fields, items)?;
                 let sets = book.get(Site::of_sets(Carrier::Datagrams, spans.is_some()));
                 for &Member { id, is_difference } in
@@ -112,8 +121,7 @@ struct CodedEntry<'a> {
     format: &'a Format,
     book: &'a Codebook,
     past: Option<&'a Past>,
-    /// The number of the latest point that counts.
-    point: u64,
+    next_trail: usize,
     /// If it is warm.
     spans: Option<Spans>,
     is_overtaken: bool,
@@ -123,28 +131,26 @@ impl CodedEntry<'_> {
     /// An entry that is overtaken needs no base, and gives no value.
     #[inline(always)]
     fn read_difference<'h>(
-        &self,
+        &mut self,
         (id, shape): (u16, &Shape),
         held: impl FnOnce() -> Option<BitStr<'h>>,
         values: &mut Out,
         fields: &mut Fields<'_, '_>,
     ) -> Result<Option<Item>, DecodeError> {
-        let count = shape.scalars.len();
-        let mut unchanged;
-        let bases = match self.past.and_then(|past| past.trail(id)) {
-            Some(trail) => trail.bases(self.point, count),
+        let unchanged: heapless::Vec<_, MOST_SCALARS>;
+        let trails = match self.past.and_then(|past| past.trails((id, shape), &mut self.next_trail)) {
+            Some(trails) => trails,
             None => {
-                unchanged = [0; MOST_SCALARS];
-                let has_base = held().is_some_and(|old| shape.read(old.reader(self.format.layout), &mut unchanged));
-                [has_base.then_some(&unchanged[..count]), None, None]
+                unchanged = resting((id, shape), held().map(|old| old.reader(self.format.layout))).collect();
+                &unchanged
             }
         };
-        let outlook = |at: usize, bits: u8| match (self.spans, bases) {
-            (None, _) => Steps::after(None, id, bits),
-            (Some(spans), [Some(first), Some(second), Some(third)]) => {
-                spans.project(id, bits, [first[at], second[at], third[at]])
-            }
-            _ => Steps::with_past(id, bits, (0, 0)),
+        let point = self.past.map_or(0, |past| past.latest().point);
+        let has_base = trails.first().map_or([false; 3], |trail| trail.at(point).1);
+        let outlook = |at: usize, bits: u8| match self.spans {
+            None => Steps::after(None, id, bits),
+            Some(spans) if has_base == [true; 3] => spans.project(id, bits, trails[at].at(point).0),
+            Some(_) => Steps::with_past(id, bits, (0, 0)),
         };
         if self.is_overtaken {
             for (at, scalar) in shape.scalars.iter().enumerate() {
@@ -153,10 +159,12 @@ impl CodedEntry<'_> {
             fields.note("passed over", fields.reader.position(), id.into());
             return Ok(None);
         }
-        let base = bases[0].ok_or(fields.reader.error(Fault::NoBase))?;
+        if !has_base[0] {
+            return Err(fields.reader.error(Fault::NoBase));
+        }
         let span = read_value((self.format, id, shape), values, fields, |at, scalar, fields| {
             let steps = read_step((self.book, at), (outlook(at, scalar.bits), true), fields)?;
-            Ok(base[at].wrapping_add(steps.step() as u64))
+            Ok(trails[at].at(point).0[0].wrapping_add(steps.step() as u64))
         })?;
         Ok(Some(Item::Entry { id, value: Some(span) }))
     }
