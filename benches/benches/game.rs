@@ -7,6 +7,8 @@ use cityrp_benches::game::plot::Size;
 const WARM_UP_TICKS: usize = 240;
 const TICKS: usize = 1000;
 const LARGE: Size = Size { clients: 1000, entities: 60_000 };
+/// Each client sees as much as in the usual game. With four times as many, an hour would take two to play.
+const SMALL: Size = Size { clients: 32, entities: 2000 };
 
 const TICKS_A_MINUTE: usize = 3600;
 const TICKS_BETWEEN_JOINS: usize = 300;
@@ -46,7 +48,7 @@ fn run_for_an_hour() {
         heap += allocation_counter::measure(work).bytes_current;
         heap as f64 / 1e6
     };
-    count(&mut || game = Some(Game::new(Size::USUAL)));
+    count(&mut || game = Some(Game::new(SMALL)));
     let mut game = game.unwrap();
     println!("| minutes | heap of the server and all clients |\n|--:|--:|");
     for minute in 1..=60 {
@@ -54,7 +56,7 @@ fn run_for_an_hour() {
             game.reload();
             for tick in (minute - 1) * TICKS_A_MINUTE..minute * TICKS_A_MINUTE {
                 if tick.is_multiple_of(TICKS_BETWEEN_JOINS) {
-                    game.replace(tick / TICKS_BETWEEN_JOINS % Size::USUAL.clients);
+                    game.replace(tick / TICKS_BETWEEN_JOINS % SMALL.clients);
                 }
                 game.tick();
             }

@@ -8,6 +8,7 @@ use cityrp_benches::clock::{median, timed};
 use cityrp_net::{Bytes, Client, ClientConfig, Entity, Features, Key, Player, Registry, Server, ServerConfig};
 
 const ROUNDS: u32 = 101;
+const REPLAYS: usize = 21;
 const CLIENTS: usize = 128;
 const ENTITIES: usize = 2000;
 const MOVERS: usize = 400;
@@ -29,8 +30,35 @@ struct Seat {
     acks: VecDeque<Option<Bytes>>,
 }
 
+/// What one flush has brought a client.
+struct Mail {
+    now: Duration,
+    messages: Vec<Bytes>,
+    datagrams: Vec<Bytes>,
+}
+
+impl Mail {
+    /// Gives the time that the client takes for it.
+    fn deliver(&self, client: &mut Client) -> f64 {
+        let time = timed(|| {
+            self.messages.iter().for_each(|message| client.receive(message).unwrap());
+            self.datagrams.iter().for_each(|datagram| _ = client.receive_datagram(datagram, self.now));
+        });
+        while client.poll_event().is_some() {}
+        client.flush(self.now);
+        time
+    }
+}
+
+fn new_client(server: &Server, features: Features) -> Client {
+    let mut client = Client::with_config(server.schema().clone(), ClientConfig::default().features(features));
+    client.set_has_datagrams(true);
+    client
+}
+
 struct Town {
     game: Game,
+    features: Features,
     server: Server,
     keys: [Key<f32>; 4],
     entities: Vec<Entity>,
@@ -38,7 +66,9 @@ struct Town {
     now: Duration,
     luck: fastrand::Rng,
     flushes: Vec<f64>,
+    /// Both are of the first client.
     receipts: Vec<f64>,
+    mail: Vec<Mail>,
     bytes: usize,
 }
 
@@ -52,11 +82,9 @@ impl Town {
         let config = ServerConfig::default().bytes_per_second(1 << 20);
         let mut server = Server::with_config(registry.seal().unwrap(), config);
         let entities: Vec<_> = (0..ENTITIES).map(|_| server.spawn().unwrap()).collect();
-        let lane = if game.is_unreliable { Features::DATAGRAMS } else { Features::NONE };
+        let features = features | if game.is_unreliable { Features::DATAGRAMS } else { Features::NONE };
         let seat = |number: usize| {
-            let config = ClientConfig::default().features(features | lane);
-            let (player, mut client) = (server.join().unwrap(), Client::with_config(server.schema().clone(), config));
-            client.set_has_datagrams(true);
+            let (player, client) = (server.join().unwrap(), new_client(&server, features));
             for (_, &entity) in entities.iter().enumerate().filter(|(at, _)| game.is_quartered && at % 4 != number % 4)
             {
                 server.set_visible(player, entity, false).unwrap();
@@ -64,8 +92,9 @@ impl Town {
             Seat { player, client, acks: vec![None; number % MOST_LAG].into() }
         };
         let (seats, luck) = ((0..CLIENTS).map(seat).collect(), fastrand::Rng::with_seed(1));
-        let (now, flushes, receipts, bytes) = Default::default();
-        let mut town = Self { game, server, keys, entities, seats, now, luck, flushes, receipts, bytes };
+        let (now, flushes, receipts, mail, bytes) = Default::default();
+        let mut town =
+            Self { game, features, server, keys, entities, seats, now, luck, flushes, receipts, mail, bytes };
         town.set(0);
         (0..50).for_each(|_| town.exchange(CLIENTS));
         (town.flushes, town.receipts, town.bytes) = Default::default();
@@ -102,13 +131,12 @@ impl Town {
                 continue;
             }
             datagrams.retain(|_| number == 0 || self.luck.u32(..LOSS) != 0);
-            let receipt = timed(|| {
-                messages.iter().for_each(|message| client.receive(message).unwrap());
-                datagrams.iter().for_each(|datagram| _ = client.receive_datagram(datagram, self.now));
-            });
-            self.receipts.extend((number == 0).then_some(receipt));
-            while client.poll_event().is_some() {}
-            client.flush(self.now);
+            let mail = Mail { now: self.now, messages, datagrams };
+            let receipt = mail.deliver(client);
+            if number == 0 {
+                self.receipts.push(receipt);
+                self.mail.push(mail);
+            }
             std::iter::from_fn(|| client.poll_message()).for_each(|it| self.server.receive(*player, &it).unwrap());
             acks.push_back(client.poll_datagram());
             if let Some(ack) = acks.pop_front().flatten() {
@@ -117,9 +145,17 @@ impl Town {
         }
     }
 
+    /// The first client's time for a flush when it has the processor's caches to itself, as on a player's machine.
+    fn time_alone(&self) -> f64 {
+        let mut client = new_client(&self.server, self.features);
+        client.poll_message();
+        let times: Vec<f64> = self.mail.iter().map(|mail| mail.deliver(&mut client)).collect();
+        self.check(&client);
+        median(times[times.len() - ROUNDS as usize..].to_vec())
+    }
+
     /// The first client loses nothing.
-    fn check(&self) {
-        let client = &self.seats[0].client;
+    fn check(&self, client: &Client) {
         for entity in self.entities.iter().step_by(if self.game.is_quartered { 4 } else { 1 }) {
             let copy = client.entity(entity.index()).unwrap();
             assert!(
@@ -137,20 +173,24 @@ fn compare(game: Game) {
             town.exchange(if game.is_unreliable { CLIENTS } else { 1 });
         }
     }
-    let [plain, compact] = towns.map(|town| {
-        town.check();
-        [town.bytes as f64, median(town.flushes), median(town.receipts)]
+    let turns: Vec<_> = (0..REPLAYS).map(|_| towns.each_ref().map(Town::time_alone)).collect();
+    let [plain, compact] = [0, 1].map(|at| {
+        let (town, alone) = (&towns[at], median(turns.iter().map(|turn| turn[at]).collect()));
+        town.check(&town.seats[0].client);
+        [town.bytes as f64, median(town.flushes.clone()), alone, median(town.receipts.clone())]
     });
-    let [bytes, flush, receipt] = [0, 1, 2].map(|at| compact[at] / plain[at]);
+    let [bytes, flush, alone, receipt] = [0, 1, 2, 3].map(|at| compact[at] / plain[at]);
     let (values, view) =
         (if game.is_smooth { "smooth" } else { "random" }, if game.is_quartered { "a quarter" } else { "all" });
     let lane = if game.is_unreliable { "datagrams" } else { "reliable" };
-    println!("| {lane} | {values} | {view} | {bytes:.2} | {flush:.2} | {receipt:.2} |");
+    println!("| {lane} | {values} | {view} | {bytes:.2} | {flush:.2} | {alone:.2} | {receipt:.2} |");
 }
 
 pub fn run() {
     println!("With `compact`, as a multiple of the same without it:\n");
-    println!("| lane | values | in view | bytes | flush | a client's decoding |\n|---|---|---|--:|--:|--:|");
+    println!(
+        "| lane | values | in view | bytes | flush | a client alone | beside the server |\n|---|---|---|--:|--:|--:|--:|"
+    );
     for game in 0..8 {
         compare(Game { is_unreliable: game & 4 != 0, is_smooth: game & 2 == 0, is_quartered: game & 1 != 0 });
     }
