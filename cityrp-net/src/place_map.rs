@@ -1,34 +1,22 @@
-//! A value for each of some places, found in constant time and stored without gaps.
-
-use alloc::vec::Vec;
+//! A value for each of some places, found in constant time.
+//!
+//! The values lie side by side however scattered their places are, so a client's few touch little memory.
 
 use cityrp_wire::frame::Place;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
-use crate::places::Word;
-
-/// The values of 64 places, in their order.
-#[derive(Debug)]
-struct Page<T> {
-    bits: u64,
-    values: Vec<T>,
-}
-
-impl<T> Page<T> {
-    /// Where the value of a place is, or would be.
-    #[inline(always)]
-    fn position(&self, place: Place) -> Result<usize, usize> {
-        let bit = Word::of(place).bits;
-        let position = (self.bits & (bit - 1)).count_ones() as usize;
-        if self.bits & bit != 0 { Ok(position) } else { Err(position) }
-    }
-}
+use crate::places::{PlaceSet, Word};
 
 #[derive(Debug)]
-pub(crate) struct PlaceMap<T>(Vec<Page<T>>);
+pub(crate) struct PlaceMap<T> {
+    places: PlaceSet,
+    values: IndexMap<u32, T, FxBuildHasher>,
+}
 
 impl<T> Default for PlaceMap<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self { places: PlaceSet::default(), values: IndexMap::default() }
     }
 }
 
@@ -36,45 +24,36 @@ impl<T> PlaceMap<T> {
     /// Of the places in one word, those that have a value.
     #[inline(always)]
     pub(crate) fn bits(&self, at: u32) -> u64 {
-        self.0.get(at as usize).map_or(0, |page| page.bits)
+        self.places.bits(at)
     }
 
     pub(crate) fn words(&self) -> impl Iterator<Item = Word> {
-        (0..).zip(&self.0).map(|(at, page)| Word { at, bits: page.bits }).filter(|word| word.bits != 0)
+        self.places.words()
     }
 
     #[inline(always)]
     pub(crate) fn get(&self, place: Place) -> Option<&T> {
-        let page = self.0.get(place.0 as usize / 64)?;
-        page.values.get(page.position(place).ok()?)
+        self.values.get(&place.0)
     }
 
     #[inline(always)]
     pub(crate) fn get_mut(&mut self, place: Place) -> Option<&mut T> {
-        let page = self.0.get_mut(place.0 as usize / 64)?;
-        let position = page.position(place).ok()?;
-        page.values.get_mut(position)
+        self.values.get_mut(&place.0)
     }
 
     #[inline]
     pub(crate) fn get_or_insert_with(&mut self, place: Place, make: impl FnOnce() -> T) -> &mut T {
-        let Word { at, bits } = Word::of(place);
-        self.0.resize_with(self.0.len().max(at as usize + 1), || Page { bits: 0, values: Vec::new() });
-        let page = &mut self.0[at as usize];
-        let position = page.position(place).unwrap_or_else(|position| {
-            page.values.insert(position, make());
-            page.bits |= bits;
-            position
-        });
-        &mut page.values[position]
+        self.values.entry(place.0).or_insert_with(|| {
+            self.places.insert(place);
+            make()
+        })
     }
 
     pub(crate) fn remove(&mut self, place: Place) -> Option<T> {
-        let page = self.0.get_mut(place.0 as usize / 64)?;
-        let value = page.values.remove(page.position(place).ok()?);
-        page.bits &= !Word::of(place).bits;
-        if page.values.capacity() > 4 * page.values.len() {
-            page.values.shrink_to(2 * page.values.len());
+        let value = self.values.swap_remove(&place.0)?;
+        self.places.remove(place);
+        if self.values.capacity() > 4 * self.values.len() {
+            self.values.shrink_to(2 * self.values.len());
         }
         Some(value)
     }

@@ -40,7 +40,7 @@ impl Bodies {
             (occupant.generation, occupant.body) = (row.generation(), Body::default());
         }
         let has_moved = occupant.body.update((world, row), news, delivery);
-        // The map's pages are at least a quarter full.
+        // The map is at least a quarter full.
         let bytes = 4 * size_of::<Occupant>() + occupant.body.heap_bytes();
         self.bytes = self.bytes + bytes - core::mem::replace(&mut occupant.bytes, bytes);
         if self.bytes > self.most_bytes {

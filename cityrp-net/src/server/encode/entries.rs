@@ -7,14 +7,16 @@ use cityrp_wire::frame::compact::{Codebook, Grounds, GroupWriter, Shapes};
 use cityrp_wire::frame::datagram::{self, Entry, Header, Motion};
 use cityrp_wire::frame::{Format, Out, Place};
 use cityrp_wire::{BitStr, Bytes};
+use smallvec::SmallVec;
 
 use super::compact::EntrySteps;
-use super::pen::Entries;
 use crate::Tick;
 use crate::server::peer::Footing;
 use crate::server::state::State;
 
 const NONE: u32 = u32::MAX;
+/// An entry with no more than these allocates nothing.
+const FEW_VARS: usize = 8;
 
 /// All that an entry depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,7 +111,7 @@ impl DatagramEntries {
     fn encode(&mut self, state: &State, wanted: Wanted, most_bytes: usize) -> Option<Made> {
         let (world, Wanted { place, base, is_owner, .. }) = (state.world(), wanted);
         let row = world.store().row(place)?;
-        let values: Vec<(u16, Option<BitStr<'_>>)> =
+        let values: SmallVec<[_; FEW_VARS]> =
             state.history().carried_since(world, (place, is_owner), base).map(|slot| (slot, row.get(slot))).collect();
         let (number, first_value) = (self.cache.len() as u32, self.values.len());
         self.values.extend(values.iter().map(|&(slot, value)| (slot, value.map_or(0, BitStr::len) as u32)));
@@ -171,7 +173,7 @@ impl DatagramEntries {
         let (world, Cached { wanted, values, .. }) = (state.world(), &self.cache[made.number as usize]);
         let row = world.store().row(wanted.place).filter(|_| !values.is_empty())?;
         let sets = self.values[values.clone()].iter().map(|&(slot, _)| Some((slot, row.get(slot)?)));
-        let sets = sets.collect::<Option<Entries<'_>>>()?;
+        let sets = sets.collect::<Option<SmallVec<[_; FEW_VARS]>>>()?;
         let changes = self.steps.follow((state, shapes), (wanted.place, footing), &sets);
         let subject = (made.entry, row.creation(wanted.place), motion(state, *wanted));
         Some(self.bits.code((world.schema().format(), shapes, book), subject, changes, &mut self.writer))

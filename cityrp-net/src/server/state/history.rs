@@ -15,8 +15,8 @@ use crate::places::PlaceSet;
 use crate::{Audience, Schema, Scope, Tick, Var, World};
 
 const MEMORY: Duration = Duration::from_secs(1);
-/// Of one cell, however often the game flushes.
-const MOST_VALUES: usize = 256;
+/// However often the game flushes.
+const MOST_FLUSHES: usize = 256;
 /// A longer value is not worth a copy for each flush.
 const MOST_KEPT_BITS: usize = 8 * 256;
 /// So many resting entities give back their old values in each flush.
@@ -66,6 +66,8 @@ struct Trail {
     starts_at_spawn: bool,
     /// What it held before its first change.
     first: Kept,
+    /// That of the last value, which is seldom in the processor's cache.
+    last_flush: u64,
     values: VecDeque<(u64, Kept)>,
 }
 
@@ -73,12 +75,25 @@ impl Trail {
     /// The last change up to a flush, which is seldom far back.
     #[inline(always)]
     fn standing_at(&self, flush: u64) -> Option<&(u64, Kept)> {
-        self.values.iter().rev().find(|&&(changed, _)| changed <= flush)
+        // A mover has a value for each flush.
+        let guess = (self.values.len() - 1).checked_sub(self.last_flush.saturating_sub(flush) as usize);
+        let exact = guess.map(|at| &self.values[at]).filter(|&&(changed, _)| changed == flush);
+        exact.or_else(|| self.values.iter().rev().find(|&&(changed, _)| changed <= flush))
+    }
+
+    /// Old values are dropped only when there is no room, so that most flushes do not read them.
+    #[inline(always)]
+    fn add(&mut self, (flush, oldest): (u64, u64), value: Kept) {
+        if self.values.len() == self.values.capacity() {
+            self.forget_before(oldest);
+        }
+        self.values.push_back((flush, value));
+        self.last_flush = flush;
     }
 
     /// Keeps the value that stood at the flush `oldest`, and the later ones.
     fn forget_before(&mut self, oldest: u64) {
-        while self.values.len() > MOST_VALUES || self.values.get(1).is_some_and(|&(flush, _)| flush <= oldest) {
+        while self.values.get(1).is_some_and(|&(flush, _)| flush <= oldest) {
             self.values.pop_front();
         }
     }
@@ -171,7 +186,7 @@ impl History {
             self.first_flush = tick.number().saturating_sub(1);
         }
         self.ticks.push_back(tick);
-        while self.ticks.len() > MOST_VALUES || self.ticks.get(1).is_some_and(|it| tick.time() - it.time() >= MEMORY) {
+        while self.ticks.len() > MOST_FLUSHES || self.ticks.get(1).is_some_and(|it| tick.time() - it.time() >= MEMORY) {
             self.ticks.pop_front();
         }
         let oldest = self.ticks[0].number();
@@ -179,11 +194,12 @@ impl History {
             let (past, var) = (self.pasts.get_or_insert_with(place, Past::default), world.var(slot));
             let at = past.trails.binary_search_by_key(&slot, |trail| trail.slot).unwrap_or_else(|at| {
                 let (starts_at_spawn, first) = (spawned.contains(place), Kept::of_earlier(journal.earlier(cell)));
-                past.trails.insert(at, Trail { slot, starts_at_spawn, first, values: VecDeque::with_capacity(1) });
+                let values = VecDeque::with_capacity(1);
+                past.trails.reserve_exact(1);
+                past.trails.insert(at, Trail { slot, starts_at_spawn, first, last_flush: 0, values });
                 at
             });
-            past.trails[at].values.push_back((tick.number(), Kept::of(world.store().value(place, slot))));
-            past.trails[at].forget_before(oldest);
+            past.trails[at].add((tick.number(), oldest), Kept::of(world.store().value(place, slot)));
             if var.smooth().is_some() && var.rides_datagrams() {
                 let before = last_tick.filter(|_| !spawned.contains(place));
                 past.runs[usize::from(is_for_owner(var))..].iter_mut().for_each(|run| run.extend(before, tick));
@@ -237,7 +253,7 @@ impl History {
         (place, is_owner): (Place, bool),
         flush: u64,
     ) -> impl Iterator<Item = u16> {
-        let has_changed = move |trail: &&Trail| trail.values.back().is_some_and(|last| last.0 > flush);
+        let has_changed = move |trail: &&Trail| trail.last_flush > flush;
         self.carried_trails(world, place, is_owner).filter(has_changed).map(|trail| trail.slot)
     }
 
