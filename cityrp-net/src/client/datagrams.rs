@@ -12,6 +12,7 @@ use cityrp_wire::frame::{FrameError, Item, Live, Note};
 use super::lane::Lane;
 use super::{Client, Phase};
 use crate::handle::Locator;
+use crate::world::Row;
 use crate::{DatagramError, Features, Goodbye, Tick};
 
 /// What a client has for datagrams. Only the lane belongs to one manifest.
@@ -182,6 +183,7 @@ impl Client {
         }
         self.datagrams.round_trip = header.round_trip_millis.map(Duration::from_millis).or(self.datagrams.round_trip);
 
+        moved.iter().filter_map(|&(place, _)| self.world.store().row(place)).for_each(Row::preload);
         self.world.departed().close();
         if let Err(error) = self.apply(values, items).and_then(|()| self.check_size()) {
             self.abort(Goodbye::because_of(&error));

@@ -174,6 +174,12 @@ impl Row {
         self.cells.iter().filter_map(|cell| Some((cell.slot, cell.value()?)))
     }
 
+    /// Brings its first cells into the processor's cache. In a short loop over many rows, the waits for memory overlap.
+    #[inline(always)]
+    pub(crate) fn preload(&self) {
+        self.cells.iter().take(4).for_each(|cell| _ = core::hint::black_box(cell.slot));
+    }
+
     /// Each reference among its values, with its referent.
     pub(super) fn references(&self, vars: &[Var]) -> impl Iterator<Item = (u16, Place)> {
         self.values().filter_map(|(slot, bits)| Some((slot, referent(&vars[usize::from(slot)], bits)?)))

@@ -1,5 +1,7 @@
 //! The bodies of all entities, within a limit of memory.
 
+use alloc::vec::Vec;
+
 use cityrp_wire::frame::Place;
 
 use super::body::{Body, Delivery};
@@ -30,6 +32,12 @@ impl Bodies {
     pub(super) fn track(&self, world: &World, place: Place, slot: u16) -> Option<&Track> {
         let generation = world.store().row(place)?.generation();
         self.by_place.get(place).filter(|it| it.generation == generation)?.body.track(slot)
+    }
+
+    /// Brings some into the processor's cache. In loops as short as these, the waits for memory overlap.
+    pub(super) fn preload(&self, places: impl Iterator<Item = Place>) {
+        let occupants: Vec<_> = places.filter_map(|place| self.by_place.get(place)).collect();
+        occupants.iter().for_each(|occupant| occupant.body.preload());
     }
 
     /// As [`Body::update`]. A body that outgrows the limit is dropped, and its vars are sampled at their latest value.

@@ -1,6 +1,7 @@
 //! The tracks of one entity, or of the globals, and which news counts for which.
 
 use alloc::vec::Vec;
+use core::hint::black_box;
 
 use super::LONGEST_EXTRAPOLATION;
 use super::track::{Moment, News, Track};
@@ -46,6 +47,11 @@ impl Body {
 
     pub(super) fn track(&self, slot: u16) -> Option<&Track> {
         self.position(slot).ok().map(|at| &self.tracks[at].1)
+    }
+
+    #[inline(always)]
+    pub(super) fn preload(&self) {
+        self.tracks.iter().for_each(|(slot, track)| _ = black_box((*slot, track.last_times())));
     }
 
     /// Brings the tracks up to the values in `row`. Returns whether any changed by its usual lane.

@@ -108,6 +108,7 @@ impl Smoothing {
         self.clock.hear(tick, Some(now));
         let (time, delivery) = (tick.time().as_secs_f64(), self.delivery(world, Lane::Datagram, (tick, now)));
         let seconds = |micros_ago| tick.time().saturating_sub(Duration::from_micros(micros_ago)).as_secs_f64();
+        self.bodies.preload(moved.iter().map(|&(place, _)| place));
         for &(place, Motion { is_moving, rested_ago, teleported_ago }) in moved {
             let (rested_until, teleported_at) = (rested_ago.map(seconds), teleported_ago.map(seconds));
             let changed_by = if is_moving { time } else { time - delivery.flush_period };

@@ -105,6 +105,12 @@ impl Track {
         self.last.value() == value
     }
 
+    /// Those of its last two keys.
+    #[inline(always)]
+    pub(super) fn last_times(&self) -> (f64, Option<f64>) {
+        (self.last.time, self.earlier.back().map(|key| key.time))
+    }
+
     pub(super) fn changed_at(&self) -> f64 {
         self.last.time
     }

@@ -1,6 +1,7 @@
 //! One place as of a basis: its last three points, and the numbers of its vars at those.
 
 use alloc::vec::Vec;
+use core::hint::black_box;
 
 use super::scalars::{MOST_SCALARS, Shape};
 use crate::BitReader;
@@ -82,6 +83,12 @@ impl Past {
     #[inline(always)]
     pub(super) fn latest(&self) -> Latest {
         self.latest
+    }
+
+    /// Brings it into the processor's cache.
+    #[inline(always)]
+    pub(super) fn preload(&self) {
+        self.trails.iter().for_each(|trail| _ = black_box(trail.id));
     }
 
     /// Those of the last three points, if there are as many.

@@ -98,6 +98,9 @@ impl Points {
     pub fn try_basis(&mut self, basis: u64) {
         let Trial { datagrams, pasts, trails } = &mut self.trial;
         for applied in self.waiting.range(*datagrams..).take_while(|applied| applied.sequence < basis) {
+            // In a short loop the waits for memory overlap.
+            let occupants = applied.entries.iter().filter_map(|(place, _)| self.occupants[place.0 as usize].as_ref());
+            occupants.for_each(|occupant| occupant.past.preload());
             let mut rest = &applied.changes[..];
             for &(place, count) in &applied.entries {
                 let changes;
