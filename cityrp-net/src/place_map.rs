@@ -8,6 +8,9 @@ use rustc_hash::FxBuildHasher;
 
 use crate::places::{PlaceSet, Word};
 
+/// Reading through more would cost more than it saves if just a few are then used.
+const MOST_PRELOADED: usize = 256;
+
 #[derive(Debug)]
 pub(crate) struct PlaceMap<T> {
     places: PlaceSet,
@@ -29,6 +32,14 @@ impl<T> PlaceMap<T> {
 
     pub(crate) fn words(&self) -> impl Iterator<Item = Word> {
         self.places.words()
+    }
+
+    /// Brings a small map into the processor's cache, in one run and not a miss at a time.
+    #[inline]
+    pub(crate) fn preload(&self) {
+        if self.values.len() <= MOST_PRELOADED {
+            self.values.keys().for_each(|&place| _ = core::hint::black_box(place));
+        }
     }
 
     #[inline(always)]

@@ -69,6 +69,9 @@ impl Ledger {
         while (self.unsettled.len() + MOST_IN_A_FLUSH) as u64 > MOST_UNSETTLED {
             self.settle_first(Fate::Unknown);
         }
+        if !self.unsettled.is_empty() {
+            self.accounts.preload();
+        }
         if version != self.book.0 {
             self.book = (version, messages);
         }
@@ -103,6 +106,7 @@ impl Ledger {
     pub(super) fn hear(&mut self, Receipt { newest, window, .. }: Receipt) {
         let position = newest.checked_sub(self.basis).and_then(|position| usize::try_from(position).ok());
         let Some(&(newest_flush, _)) = position.and_then(|position| self.unsettled.get(position)) else { return };
+        self.accounts.preload();
         while let Some((back, &(flush, _))) = newest.checked_sub(self.basis).zip(self.unsettled.front()) {
             self.settle_first(match back {
                 WINDOW.. => Fate::Unknown,

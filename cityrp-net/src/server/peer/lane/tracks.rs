@@ -160,6 +160,7 @@ impl Tracks {
 
     /// Moves bases on to what has arrived, and owes again what was lost and not overtaken.
     pub(super) fn settle(&mut self, flights: &Flights) {
+        self.tracks.preload();
         let words: Vec<Word> = self.flying.words().collect();
         for place in words.into_iter().flat_map(Word::places) {
             let Some(track) = self.tracks.get_mut(place) else { continue };
