@@ -4,10 +4,12 @@
 pub mod capture;
 pub mod check;
 pub mod city;
+#[doc(hidden)]
 pub mod codegen;
 pub mod decode;
 pub mod demo;
 pub mod encode;
+#[doc(hidden)]
 pub mod game;
 pub mod input;
 pub mod json;

@@ -132,7 +132,7 @@ impl<T, On, Role> Key<T, On, Role> {
         Self { refuses_nil, ..self }
     }
 
-    /// The same key, with what it can be on and who writes it checked at run time.
+    /// The same key without its markers, so that its target and its role are checked at run time, not by the compiler.
     pub const fn unchecked(self) -> Key<T> {
         let Self { name, name_hash, fingerprint, refuses_nil, codec, .. } = self;
         Key { name, name_hash, fingerprint, refuses_nil, codec, markers: PhantomData }

@@ -189,6 +189,8 @@ impl Var {
     }
 
     /// A number that stands for its name, in every schema. [`Schema::by_hash`](crate::Schema::by_hash) finds it again.
+    ///
+    /// Another release may give another number, so save or send the name instead.
     #[inline]
     pub fn name_hash(&self) -> u64 {
         self.0.name_hash

@@ -11,6 +11,8 @@ use cityrp_wire::{BitReader, BitWriter, EncodeError, heapless};
 use crate::{Codec, Layout, Value, Var, VarKey};
 
 /// A var's type that has elements: a [`List`], an array, a map, or a dynamic [`Value`].
+///
+/// The maps are `BTreeMap` and, with `std`, `HashMap`. Other crates cannot implement this.
 #[diagnostic::on_unimplemented(
     message = "a `{Self}` has no elements to edit",
     note = "lists, arrays and maps do; set any other var as a whole, and clients still get only what changed"
@@ -44,7 +46,7 @@ pub trait List: Collection {
     fn position(position: usize) -> Self::Index;
 }
 
-/// An item on its way to be encoded.
+/// An item on its way to be encoded. It is not exported, which seals [`Collection`].
 pub enum Carried<C> {
     Alone(C),
     /// An array cannot hold just one.

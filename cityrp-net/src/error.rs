@@ -194,7 +194,7 @@ pub enum DatagramError {
     /// It breaks the format.
     #[error("bad datagram: {0}")]
     Malformed(DecodeError),
-    /// It is of another connection or manifest, or this connection has no lane.
+    /// It is of another connection or manifest, or this connection does not use datagrams.
     #[error("the datagram is not of this connection's lane")]
     Foreign,
     /// One of a later flush has been applied.

@@ -33,11 +33,14 @@ impl Entity {
     }
 
     /// The handle as one number, never 0, for a binding to another language.
+    ///
+    /// It means something only to the server or client that gave the handle. Its layout may change in any release.
     pub const fn to_bits(self) -> u64 {
         (self.generation as u64) << 32 | self.index as u64
     }
 
-    /// The handle that [`to_bits`](Self::to_bits) was given. A number that it never gave is `None`, or a stale handle.
+    /// The handle that [`to_bits`](Self::to_bits) was given. Any other number gives `None`, or a handle that may be
+    /// stale or another entity's.
     pub const fn from_bits(bits: u64) -> Option<Self> {
         if bits >> 32 == 0 { None } else { Some(Self { index: bits as u32, generation: (bits >> 32) as u32 }) }
     }

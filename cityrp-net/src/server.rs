@@ -223,7 +223,8 @@ impl Server {
 
     /// A player's next input, if its time has come. Take all that there are in each tick, and apply them before the flush.
     ///
-    /// A client earns one with each flush, or at [a set rate](ServerConfig::inputs_per_second), and can save up 64.
+    /// So that no client runs faster than the game, it earns the right to one input with each flush, or at
+    /// [a set rate](ServerConfig::inputs_per_second), and can save up 64.
     pub fn poll_input(&mut self, player: Player) -> Option<Input> {
         self.peers.get_mut(player).ok()?.poll_input()
     }
@@ -248,8 +249,10 @@ impl Server {
         self.state.history().rewind((changes.world, changes.spawned), (target.locator(), key), input.seen_at())
     }
 
-    /// Sets a player's budget. Datagrams keep within it, and leave up to half of it to reliable messages, which it does
-    /// not limit. While it is short, entities take turns by their priority.
+    /// Sets a player's budget: the bytes that it may be sent in a second.
+    ///
+    /// Datagrams keep within it, and leave up to half of it to reliable messages, which it does not limit. While it is
+    /// short, entities take turns by their priority.
     pub fn set_bytes_per_second(&mut self, player: Player, bytes_per_second: usize) -> Result<(), LifecycleError> {
         self.peers.get_mut(player).map(|peer| peer.real_time_mut().set_budget(bytes_per_second))
     }

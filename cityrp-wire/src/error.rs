@@ -53,7 +53,7 @@ pub enum EncodeError {
 
 macro_rules! faults {
     ($($variant:ident $name:literal $text:literal,)*) => {
-        /// What is wrong with some input.
+        /// What is wrong with some input. Its size and `repr` may change in any release.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
         #[non_exhaustive]
         // In a `Result`, a single byte would have the word that it overlaps moved in pieces, which stalls the processor.

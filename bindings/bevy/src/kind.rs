@@ -17,7 +17,7 @@ pub trait NetComponent: Component<Mutability = Mutable> + NetVars<On: OnEntities
 
 impl<T: Component<Mutability = Mutable> + NetVars<On: OnEntities>> NetComponent for T {}
 
-/// The scopes that a component can have.
+/// The scopes that a component can have. It is not exported, so it is sealed.
 #[diagnostic::on_unimplemented(message = "these vars are globals", note = "use `replicate_resource`")]
 pub trait OnEntities {
     fn read<T: NetVars<On = Self>>(world: &cityrp_net::World, entity: Handle) -> Option<T>;

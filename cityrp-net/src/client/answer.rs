@@ -18,7 +18,7 @@ impl Call {
         self.0
     }
 
-    /// The call that [`to_bits`](Self::to_bits) was given. A number that it never gave is a call that is over.
+    /// The call that [`to_bits`](Self::to_bits) was given. Any other number may be that of another call, or of none.
     pub const fn from_bits(bits: u64) -> Self {
         Self(bits)
     }

@@ -53,7 +53,7 @@ impl ClientConfig {
     ///
     /// By default they are those that the client's own declarations need: `calls` if it has a request, or an entity's var
     /// that goes to its owner or that a client writes, `ticks` if it has a smooth var or an input, and `datagrams` if
-    /// it has an unreliable var or an input. That one is never offered unless the transport
+    /// it has an unreliable var or an input. `datagrams` is never offered unless the transport
     /// [has datagrams](crate::Client::set_has_datagrams).
     #[must_use]
     pub fn features(self, features: Features) -> Self {

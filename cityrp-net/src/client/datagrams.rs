@@ -98,7 +98,7 @@ impl Client {
         self.datagrams.dropped
     }
 
-    /// The time to the server and back, as datagrams show it. With none, the time from an input until it is applied.
+    /// The time to the server and back, as datagrams show it, or else the time from an input until it is applied.
     pub fn round_trip(&self) -> Option<Duration> {
         self.datagrams.round_trip.or(self.inputs.round_trip())
     }

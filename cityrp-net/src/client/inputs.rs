@@ -117,7 +117,8 @@ impl Inputs {
 impl Client {
     /// Queues what the player does in this tick, and returns its number. The next flush sends it.
     ///
-    /// The server hands each over once and in order. It needs [`Features::TICKS`], and the manifest.
+    /// The server [hands each over](crate::Server::poll_input) at most once, in order. This fails until the manifest has
+    /// arrived, and without [`Features::TICKS`].
     pub fn send_input<K: VarKey<Role: IsInput>>(
         &mut self,
         key: K,
@@ -147,7 +148,7 @@ impl Client {
         self.inputs.applied
     }
 
-    /// The inputs after that one, in order, as the server will read them.
+    /// The inputs after the [last applied](Self::last_applied_input), in order, as the server will read them.
     ///
     /// To predict, start from the server's values and apply each of these as the server does.
     pub fn unapplied_inputs<K: VarKey<Role: IsInput>>(&self, key: K) -> impl Iterator<Item = K::Value> {

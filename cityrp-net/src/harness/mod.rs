@@ -166,11 +166,13 @@ impl Harness {
     }
 
     /// As [`take_received`](Self::take_received), with times, datagrams, and those that were lost.
+    #[doc(hidden)]
     pub fn take_packets(&mut self, player: Player) -> Vec<Packet> {
         self.seat_mut(player).take_packets()
     }
 
     /// As [`take_packets`](Self::take_packets), for a player who has left since the last tick, with all that is in flight.
+    #[doc(hidden)]
     pub fn take_last_packets(&mut self, player: Player) -> Vec<Packet> {
         self.seat_mut(player).record_in_flight();
         self.take_packets(player)
@@ -234,6 +236,7 @@ impl Harness {
     /// Moves the clock on between two ticks of the server, with a client's frame at each moment that has work for it.
     ///
     /// So things arrive at their true times, and are acknowledged at once.
+    #[doc(hidden)]
     pub fn run_clients(&mut self, elapsed: Duration) -> Result<(), OpError> {
         let start = self.now;
         self.now = start.saturating_add(elapsed);

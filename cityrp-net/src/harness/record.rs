@@ -1,4 +1,4 @@
-//! What is kept of a client's traffic.
+//! What is kept of a client's traffic, for the captures that `cityrp encode` writes. It may change in any release.
 
 use core::time::Duration;
 
@@ -6,6 +6,7 @@ use crate::Bytes;
 
 /// What became of something that the server sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Delivery {
     /// It came on the reliable lane.
     Reliable,
@@ -18,6 +19,7 @@ pub enum Delivery {
 /// One message or datagram from the server.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Packet {
     /// What became of it.
     pub delivery: Delivery,

@@ -22,6 +22,7 @@ pub trait ServerTransport: Send + 'static {
     /// Gives the server what has arrived, in every frame.
     ///
     /// A new client gets a player, unless there is a list of `applicants`: then it waits, and is added to that.
+    /// Only this crate can make an [`Applied`], so a transport of your own must decide whom to admit by itself.
     fn receive(&mut self, world: &mut World, server: &mut Server, now: Duration, applicants: Option<&mut Vec<Applied>>);
 
     /// Sends what the server has queued, and has the players leave whose connection has ended.

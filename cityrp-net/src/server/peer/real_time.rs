@@ -22,9 +22,9 @@ const MOST_UNPOLLED: usize = 2 * MOST_IN_A_FLUSH;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RealTimeInfo {
-    /// Unreliable vars go by datagram. They go reliably while none is answered, or the client has no lane.
+    /// Whether unreliable vars go by datagram. They go reliably if the client takes no datagrams, or is answering none.
     pub uses_datagrams: bool,
-    /// Once a datagram has been acknowledged.
+    /// The time to the client and back. It is `None` until a datagram has been acknowledged.
     pub round_trip: Option<Duration>,
     /// What the client may be sent now: its budget, or less while loss or delay is high.
     pub bytes_per_second: usize,
