@@ -20,10 +20,12 @@ pub(crate) fn expand(input: &DeriveInput, default_root: Path) -> Result<TokenStr
     let root = root.unwrap_or(default_root);
     let (name, private) = (&input.ident, &quote!(#root::__private));
 
+    let mut unpack_over = quote!();
     let (parts, other_bound, shapes) = match (&input.data, with) {
         (_, Some(with)) => (custom(&with, private), None, Vec::new()),
         (Data::Struct(data), _) => {
             let shape = Shape::new(quote!(Self), name, &data.fields, private)?;
+            unpack_over = unpacking_over(&shape, private);
             (structure(&shape, private), None, vec![shape])
         }
         (Data::Enum(data), _) => {
@@ -65,6 +67,8 @@ pub(crate) fn expand(input: &DeriveInput, default_root: Path) -> Result<TokenStr
                 #unpack
             }
 
+            #unpack_over
+
             #private::if_alloc! {
                 fn from_value(value: &#private::Value) -> ::core::option::Option<Self> {
                     #from_value
@@ -101,5 +105,16 @@ fn structure(shape: &Shape, private: &TokenStream) -> Parts {
         from_value: quote!(::core::option::Option::Some(#from_value)),
         to_value: quote!(let #pattern = self; ::core::result::Result::Ok(#to_value)),
         ..parts
+    }
+}
+
+fn unpacking_over(shape: &Shape, private: &TokenStream) -> TokenStream {
+    let fields = shape.unpack_over(private);
+    quote! {
+        #[inline(always)]
+        fn unpack_over(&mut self, unpacker: &mut #private::Unpacker<'_, '_>) -> ::core::result::Result<(), #private::DecodeError> {
+            #fields
+            ::core::result::Result::Ok(())
+        }
     }
 }

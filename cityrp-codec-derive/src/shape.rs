@@ -97,6 +97,21 @@ impl Shape {
         quote!(#path { #(#members: #bindings,)* .. })
     }
 
+    /// Statements that unpack over each field of `self`.
+    pub(crate) fn unpack_over(&self, private: &TokenStream) -> TokenStream {
+        let unpack = |Field { member, ty, encoding, .. }: &Field| match encoding {
+            Some(encoding) => {
+                let encoding = blaming(ty.span(), quote!(<#encoding as #private::Encoding<#ty>>));
+                quote!(#encoding::unpack_over(&mut self.#member, unpacker)?;)
+            }
+            None => {
+                let default = quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default());
+                quote!(self.#member = #default;)
+            }
+        };
+        self.sent.iter().chain(&self.skipped).map(unpack).collect()
+    }
+
     /// `pack` is statements and the others are expressions. It and `to_value` use the bindings of the pattern.
     pub(crate) fn parts(&self, private: &TokenStream) -> Parts {
         let (path, is_tuple) = (&self.path, self.is_tuple);

@@ -70,7 +70,7 @@ pub use layout::{Layout, LayoutError};
 pub use reader::BitReader;
 #[cfg(feature = "alloc")]
 pub use typed::to_bytes;
-pub use typed::{Codec, CustomCodec, from_slice, to_slice};
+pub use typed::{Codec, CustomCodec, from_slice, from_slice_into, to_slice};
 pub use types::{Angle, Color, EntityRef, Normal, PlayerRef, Vector};
 pub use user_id::{is_later_user_id, wrap_user_id};
 #[cfg(feature = "alloc")]

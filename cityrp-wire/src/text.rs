@@ -1,7 +1,7 @@
 //! The string and length codecs. Derived code and the `Value` interpreter both call them.
 
 #[cfg(feature = "alloc")]
-use alloc::{string::String, vec::Vec};
+use alloc::vec::Vec;
 
 use crate::typed::fuse::Packer;
 use crate::{BitReader, BitWriter, DecodeError, EncodeError, Fault, Sink, unsigned_bits};
@@ -103,15 +103,19 @@ impl BitReader<'_> {
         Ok(bytes)
     }
 
-    /// Reads UTF-8 text after its length.
+    /// Reads UTF-8 text after its length. `read` gets the input, the text's position and its length.
     #[cfg(feature = "alloc")]
     #[inline(always)]
-    pub(crate) fn read_text(&mut self, max: u32) -> Result<String, DecodeError> {
+    pub(crate) fn read_text<T>(
+        &mut self,
+        max: u32,
+        read: impl FnOnce(&[u8], usize, usize) -> Option<T>,
+    ) -> Result<T, DecodeError> {
         let not_utf8 = self.error(Fault::NotUtf8);
         let len = self.read_len(max)?;
         let start = self.position;
         self.skip(len.saturating_mul(8))?;
-        crate::utf8::read(self.bytes, start, len).ok_or(not_utf8)
+        read(self.bytes, start, len).ok_or(not_utf8)
     }
 
     #[inline(always)]

@@ -24,6 +24,25 @@ pub(crate) fn read(input: &[u8], position: usize, len: usize) -> Option<String> 
     Some(text)
 }
 
+/// As [`read`], into the memory of `text`.
+#[inline(always)]
+pub(crate) fn read_over(text: &mut String, input: &[u8], position: usize, len: usize) -> Option<()> {
+    if len > SHORT {
+        return read_long(input, position, len).map(|long| *text = long);
+    }
+    let mut blocks = Blocks([0; 2 * BLOCK]);
+    blocks.0[..SHORT].copy_from_slice(&padded::<SHORT>(input, position, len));
+    let short = str::from_utf8(&blocks.0).ok()?.get(..SHORT)?;
+    text.clear();
+    text.push_str(short);
+    text.truncate(len);
+    Some(())
+}
+
+/// Aligned, so that no byte is left over.
+#[repr(align(8))]
+struct Blocks([u8; 2 * BLOCK]);
+
 #[inline(never)]
 fn read_long(input: &[u8], position: usize, len: usize) -> Option<String> {
     let block = |done: usize| padded(input, position + 8 * done, len - done);

@@ -11,9 +11,9 @@ use super::containers::{Text, pack_list};
 use super::encoding::{
     Bounded, Encoding, Inside, Own, Reaching, Truncated, codec_from_encoding, encoding_from_encoding,
 };
-use super::fuse::{Packer, Unpacker, pack_whole, unpack_whole};
+use super::fuse::{Packer, Unpacker, pack_whole, unpack_whole, unpack_whole_over};
 use crate::value::write_map;
-use crate::{Codec, DecodeError, Descriptor, EncodeError, Fault, Layout, Nested, Sink, Table, Value};
+use crate::{Codec, DecodeError, Descriptor, EncodeError, Fault, Layout, Nested, Sink, Table, Value, utf8};
 
 impl Codec for String {
     const DESCRIPTOR: &'static Descriptor = &Descriptor::String;
@@ -47,7 +47,12 @@ impl<const MAX: u32, const TRUNCATE: bool> Encoding<String> for Text<MAX, TRUNCA
 
     #[inline(always)]
     fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<String, DecodeError> {
-        unpacker.reader()?.read_text(MAX)
+        unpacker.reader()?.read_text(MAX, utf8::read)
+    }
+
+    #[inline(always)]
+    fn unpack_over(value: &mut String, unpacker: &mut Unpacker<'_, '_>) -> Result<(), DecodeError> {
+        unpacker.reader()?.read_text(MAX, |input, position, len| utf8::read_over(value, input, position, len))
     }
 
     fn from_value(value: &Value) -> Option<String> {
@@ -130,6 +135,20 @@ impl<T, E: Encoding<T>, const MAX: u32> Encoding<Vec<T>> for Bounded<MAX, E> {
             items.push(unpack_whole::<T, E>(reader)?);
         }
         Ok(items)
+    }
+
+    #[inline]
+    fn unpack_over(items: &mut Vec<T>, unpacker: &mut Unpacker<'_, '_>) -> Result<(), DecodeError> {
+        let reader = unpacker.reader()?;
+        let len = reader.read_len(MAX)?;
+        items.truncate(len);
+        for item in items.iter_mut() {
+            unpack_whole_over::<T, E>(item, reader)?;
+        }
+        while items.len() < len {
+            items.push(unpack_whole::<T, E>(reader)?);
+        }
+        Ok(())
     }
 
     fn from_value(value: &Value) -> Option<Vec<T>> {

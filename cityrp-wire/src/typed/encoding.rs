@@ -26,6 +26,12 @@ pub trait Encoding<T> {
 
     fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<T, DecodeError>;
 
+    /// Leaves in `value` what `unpack` would give, and may use its memory for that.
+    #[inline(always)]
+    fn unpack_over(value: &mut T, unpacker: &mut Unpacker<'_, '_>) -> Result<(), DecodeError> {
+        Self::unpack(unpacker).map(|new| *value = new)
+    }
+
     /// Takes a value that came in another codec. Bounds that only the attributes set do not apply.
     #[cfg(feature = "alloc")]
     fn from_value(value: &Value) -> Option<T> {
@@ -101,6 +107,11 @@ impl<T: Codec> Encoding<T> for Own {
     #[inline(always)]
     fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<T, DecodeError> {
         T::unpack(unpacker)
+    }
+
+    #[inline(always)]
+    fn unpack_over(value: &mut T, unpacker: &mut Unpacker<'_, '_>) -> Result<(), DecodeError> {
+        value.unpack_over(unpacker)
     }
 
     #[cfg(feature = "alloc")]
@@ -182,6 +193,11 @@ macro_rules! encoding_from_encoding {
     ([$($generics:tt)*] $type:ty: $new:ty => $encoding:ty) => {
         impl<$($generics)*> Encoding<$type> for $new {
             $crate::typed::encoding::same_as!($encoding, $type, value, value: &$type);
+
+            #[inline(always)]
+            fn unpack_over(value: &mut $type, unpacker: &mut Unpacker<'_, '_>) -> Result<(), DecodeError> {
+                <$encoding as Encoding<$type>>::unpack_over(value, unpacker)
+            }
         }
     };
 }

@@ -72,19 +72,47 @@ pub(crate) fn pack_whole<T, E: Encoding<T>, S: Sink>(value: &T, writer: &mut Bit
     pack_without_window::<T, E, S>(value, writer)
 }
 
-/// Unpacks one value among many, in a window as [`pack_whole`] does.
+/// Unpacks one value of the encoding `E` among many, in a window as [`pack_whole`] does.
 #[inline(always)]
 pub(crate) fn unpack_whole<T, E: Encoding<T>>(reader: &mut BitReader<'_>) -> Result<T, DecodeError> {
+    within_window(
+        const { window_bytes(E::DESCRIPTOR) },
+        reader,
+        #[inline(always)]
+        |unpacker| E::unpack(unpacker),
+    )
+}
+
+/// As [`unpack_whole`], over an existing value.
+#[cfg(feature = "alloc")]
+#[inline(always)]
+pub(crate) fn unpack_whole_over<T, E: Encoding<T>>(
+    value: &mut T,
+    reader: &mut BitReader<'_>,
+) -> Result<(), DecodeError> {
+    within_window(
+        const { window_bytes(E::DESCRIPTOR) },
+        reader,
+        #[inline(always)]
+        |unpacker| E::unpack_over(value, unpacker),
+    )
+}
+
+#[inline(always)]
+fn within_window<T>(
+    bytes: Option<usize>,
+    reader: &mut BitReader<'_>,
+    mut unpack: impl FnMut(&mut Unpacker<'_, '_>) -> Result<T, DecodeError>,
+) -> Result<T, DecodeError> {
     // Both ways are inlined, since a call would have the value go through memory on either.
-    let bytes = const { window_bytes(E::DESCRIPTOR) };
     let Some(mut window) = bytes.and_then(|bytes| reader.window(bytes)) else {
         let mut unpacker = Unpacker { reader, word: 0, left: 0, taken: 0 };
-        let value = E::unpack(&mut unpacker)?;
+        let value = unpack(&mut unpacker)?;
         return unpacker.reader().map(|_| value);
     };
     let start = reader.position / 8 * 8;
     let mut unpacker = Unpacker { reader: &mut window, word: 0, left: 0, taken: 0 };
-    match E::unpack(&mut unpacker) {
+    match unpack(&mut unpacker) {
         Ok(value) => {
             reader.position = start + unpacker.reader.position + unpacker.taken;
             Ok(value)

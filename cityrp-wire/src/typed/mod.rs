@@ -44,6 +44,12 @@ pub trait Codec: Sized {
     fn unpack(unpacker: &mut Unpacker<'_, '_>) -> Result<Self, DecodeError>;
 
     #[doc(hidden)]
+    #[inline(always)]
+    fn unpack_over(&mut self, unpacker: &mut Unpacker<'_, '_>) -> Result<(), DecodeError> {
+        Self::unpack(unpacker).map(|value| *self = value)
+    }
+
+    #[doc(hidden)]
     #[cfg(feature = "alloc")]
     fn from_value(value: &crate::Value) -> Option<Self> {
         encoding::through_bits(value, Self::DESCRIPTOR, Self::unpack)
@@ -106,4 +112,14 @@ pub fn from_slice<T: Codec>(bytes: &[u8]) -> Result<T, DecodeError> {
     let value = T::decode(&mut reader)?;
     reader.finish()?;
     Ok(value)
+}
+
+/// As [`from_slice`], but over an existing value, so that a struct's `String`s and `Vec`s keep their memory.
+///
+/// After an error, `value` can be a mix of the old and the new.
+#[inline]
+pub fn from_slice_into<T: Codec>(bytes: &[u8], value: &mut T) -> Result<(), DecodeError> {
+    let mut reader = BitReader::new(bytes);
+    Unpacker::run(&mut reader, |unpacker| value.unpack_over(unpacker))?;
+    reader.finish()
 }

@@ -67,6 +67,19 @@ struct Growing {
     boxed: Box<Order<Percent>>,
 }
 
+#[derive(Codec, Clone, Debug, PartialEq)]
+struct Guest {
+    #[codec(bits = 7)]
+    age: u8,
+    #[codec(max_len = 40)]
+    name: String,
+    #[codec(skip)]
+    is_greeted: bool,
+}
+
+#[derive(Codec, Clone, Debug, Default, PartialEq)]
+struct Party(#[codec(max_len = 4)] Vec<Guest>);
+
 /// Text is made ASCII, since a `String` holds nothing but UTF-8.
 fn as_text(value: Value) -> Value {
     match value {
@@ -112,11 +125,37 @@ proptest! {
     }
 
     #[test]
+    fn decoding_over_a_value_gives_what_decoding_afresh_does(
+        guests in prop::collection::vec(prop::collection::vec("[aé€]{0,13}", 0..5), 1..5),
+        (at, flipped) in (any::<prop::sample::Index>(), any::<u8>()),
+    ) {
+        let mut party = Party::default();
+        for names in guests {
+            let guests = names.into_iter().map(|name| Guest { age: name.len() as u8, name, is_greeted: false });
+            let mut bytes = to_bytes(&Party(guests.collect())).unwrap().to_vec();
+            for flipped in [0, flipped] {
+                *at.get_mut(&mut bytes) ^= flipped;
+                party.0.iter_mut().for_each(|guest| guest.is_greeted = true);
+                let result = from_slice_into(&bytes, &mut party);
+                prop_assert_eq!(result.map(|()| party.clone()), from_slice(&bytes));
+            }
+        }
+    }
+
+    #[test]
     fn derived_and_dynamic_decoders_refuse_the_same_noise(noise in entropy()) {
         type Noisy = [Order<Order<Job>>; 2];
         let dynamic = Noisy::DESCRIPTOR.skip(&mut BitReader::new(&noise));
         prop_assert_eq!(BitReader::new(&noise).read::<Noisy>().map(drop), dynamic);
     }
+}
+
+#[test]
+fn decoding_over_a_value_keeps_its_memory() {
+    let party = |name: String| Party(vec![Guest { age: 1, name, is_greeted: false }]);
+    let mut kept = party(String::with_capacity(100));
+    from_slice_into(&to_bytes(&party("Ada".into())).unwrap(), &mut kept).unwrap();
+    assert_eq!((kept.0[0].name.as_str(), kept.0[0].name.capacity()), ("Ada", 100));
 }
 
 #[test]
