@@ -1,10 +1,11 @@
-//! A player struct, alone and by the thousand. Each library encodes into a reused buffer and decodes to owned values.
+//! A player struct, alone and by the thousand. Each library encodes into a reused buffer and decodes to owned values,
+//! both new ones and over one that exists.
 
 use std::hint::black_box;
 
 use bincode::config::{Config, legacy, standard};
 use cityrp_benches::players::{Player, Roster, players};
-use cityrp_net::wire::{from_slice, to_slice};
+use cityrp_net::wire::{from_slice, from_slice_into, to_slice};
 use naia_serde::{BitReader, BitWriter, Serde, SerdeErr, SerdeInternal, UnsignedInteger};
 use serialize::{ReadStream, Stream, WriteStream};
 
@@ -96,6 +97,11 @@ trait Format<T> {
 
     /// The message is the first `len` bytes.
     fn decode(&mut self, padded: &[u8], len: usize) -> T;
+
+    /// For those that have a way to keep a value's memory.
+    fn decode_into(&mut self, padded: &[u8], len: usize, value: &mut T) {
+        *value = self.decode(padded, len);
+    }
 }
 
 struct Cityrp(Vec<u8>);
@@ -107,6 +113,10 @@ impl<T: cityrp_net::Codec> Format<T> for Cityrp {
 
     fn decode(&mut self, padded: &[u8], len: usize) -> T {
         from_slice(&padded[..len]).unwrap()
+    }
+
+    fn decode_into(&mut self, padded: &[u8], len: usize, value: &mut T) {
+        from_slice_into(&padded[..len], value).unwrap();
     }
 }
 
@@ -122,13 +132,17 @@ impl<T: bitcode::Encode + bitcode::DecodeOwned> Format<T> for bitcode::Buffer {
 
 struct Postcard(Vec<u8>);
 
-impl Format<PeerPlayer> for Postcard {
-    fn encode(&mut self, value: &mut PeerPlayer, take: impl FnOnce(&[u8])) {
+impl<T: serde::Serialize + serde::de::DeserializeOwned> Format<T> for Postcard {
+    fn encode(&mut self, value: &mut T, take: impl FnOnce(&[u8])) {
         take(postcard::to_slice(value, &mut self.0).unwrap());
     }
 
-    fn decode(&mut self, padded: &[u8], len: usize) -> PeerPlayer {
+    fn decode(&mut self, padded: &[u8], len: usize) -> T {
         postcard::from_bytes(&padded[..len]).unwrap()
+    }
+
+    fn decode_into(&mut self, padded: &[u8], len: usize, value: &mut T) {
+        T::deserialize_in_place(&mut postcard::Deserializer::from_bytes(&padded[..len]), value).unwrap();
     }
 }
 
@@ -171,8 +185,12 @@ impl Format<PeerPlayer> for SerializeOfficial {
 
     fn decode(&mut self, padded: &[u8], len: usize) -> PeerPlayer {
         let mut value = PeerPlayer::default();
-        value.stream(&mut ReadStream::new(padded, len)).unwrap();
+        self.decode_into(padded, len, &mut value);
         value
+    }
+
+    fn decode_into(&mut self, padded: &[u8], len: usize, value: &mut PeerPlayer) {
+        value.stream(&mut ReadStream::new(padded, len)).unwrap();
     }
 }
 
@@ -181,27 +199,36 @@ impl Format<PeerPlayer> for SerializeOfficial {
 struct Field {
     encoders: Vec<Contender<'static>>,
     decoders: Vec<Contender<'static>>,
+    overwriters: Vec<Contender<'static>>,
     sizes: Vec<(&'static str, usize)>,
 }
 
 impl Field {
     /// Checks that every value comes back as it was.
-    fn enter<T: PartialEq + 'static, F: Format<T> + 'static>(
+    fn enter<T: Clone + PartialEq + 'static, F: Format<T> + 'static>(
         &mut self,
         name: &'static str,
         new_format: impl Fn() -> F,
         mut values: Vec<T>,
     ) {
         let (mut encoder, mut decoder, mut messages) = (new_format(), new_format(), Vec::new());
+        let (mut overwriter, mut kept) = (new_format(), values[0].clone());
         for value in &mut values {
             encoder.encode(value, |bytes| messages.push(([bytes, &[0; SLACK_BYTES]].concat(), bytes.len())));
             let (padded, len) = messages.last().unwrap();
-            assert!(decoder.decode(padded, *len) == *value, "{name} gave back another value");
+            overwriter.decode_into(padded, *len, &mut kept);
+            assert!(decoder.decode(padded, *len) == *value && kept == *value, "{name} gave back another value");
         }
         self.sizes.push((name, messages.iter().map(|(_, len)| len).sum()));
         let encode_all = move || {
             for value in &mut values {
                 encoder.encode(black_box(value), |bytes| _ = black_box(bytes));
+            }
+        };
+        let copies = messages.clone();
+        let overwrite_all = move || {
+            for (padded, len) in &copies {
+                overwriter.decode_into(black_box(padded), *len, black_box(&mut kept));
             }
         };
         let decode_all = move || {
@@ -211,6 +238,7 @@ impl Field {
         };
         self.encoders.push((name, Box::new(encode_all)));
         self.decoders.push((name, Box::new(decode_all)));
+        self.overwriters.push((name, Box::new(overwrite_all)));
     }
 
     /// Sets cityrp's bytes for one of `count` structs against those of the smallest peer.
@@ -237,6 +265,7 @@ pub fn figures() -> Vec<Figure> {
     let mut many = Field::default();
     many.enter("cityrp", || Cityrp(buffer()), vec![Roster(ours)]);
     many.enter("bitcode", bitcode::Buffer::new, vec![theirs()]);
+    many.enter("postcard", || Postcard(buffer()), vec![theirs()]);
 
     eprintln!("bytes of {count} structs, one a message: {:?}; all in one: {:?}", one.sizes, many.sizes);
     let (one_size, many_size) =
@@ -244,9 +273,11 @@ pub fn figures() -> Vec<Figure> {
     vec![
         race("one struct a message, encode", 1.5, count, one.encoders),
         race("one struct a message, decode", 1.3, count, one.decoders),
+        race("one struct a message, decode into a value", 1.3, count, one.overwriters),
         one_size,
         race("1,000 structs a message, encode", 1.0, count, many.encoders),
         race("1,000 structs a message, decode", 1.0, count, many.decoders),
+        race("1,000 structs a message, decode into a value", 1.0, count, many.overwriters),
         many_size,
     ]
 }
