@@ -29,8 +29,9 @@ export { type Dial, prefer, type Receiver, type Transport } from "./net/transpor
 export { type SocketClass, webSocket } from "./net/websocket.js";
 export { webTransport } from "./net/webtransport.js";
 export { Bits } from "./wire/bits.js";
-export type { Codec } from "./wire/codec.js";
+export type { Codec, Field, Layout } from "./wire/codec.js";
 export { Fault, type FaultName } from "./wire/fault.js";
-export type { Feature, Manifest, Var } from "./wire/manifest.js";
+export type { Goodbye } from "./wire/kinds.js";
+export type { Blend, Feature, Manifest, Var } from "./wire/manifest.js";
 export { stringToBytes } from "./wire/text.js";
-export type { Auto, Color, Struct, Table, Tagged, Value, Variant, Vector } from "./wire/value.js";
+export type { Auto, Color, Member, Struct, Table, Tagged, Value, Variant, Vector } from "./wire/value.js";

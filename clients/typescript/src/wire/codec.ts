@@ -20,13 +20,17 @@ export type Codec =
   | { readonly kind: "string"; readonly max: number; readonly truncate: boolean }
   | { readonly kind: "data"; readonly length: number }
   | { readonly kind: "entity" | "player"; readonly bits: number; readonly min: number; readonly max: number }
-  /** `tags` has the codec of each `auto` tag. */
-  | { readonly kind: "table" | "auto"; readonly tags: readonly Codec[] }
-  /** `members` goes by the bits that name each, and `codes` the other way. */
+  | {
+      readonly kind: "table" | "auto";
+      /** @internal The codec of each `auto` tag. */
+      readonly tags: readonly Codec[];
+    }
   | {
       readonly kind: "enum";
       readonly bits: number;
+      /** By the bits that name each. */
       readonly members: ReadonlyMap<number, Member>;
+      /** @internal The other way. */
       readonly codes: ReadonlyMap<unknown, number>;
     }
   | { readonly kind: "custom"; readonly max: number }

@@ -49,8 +49,9 @@ export interface Var {
   /** How it is blended, if it is smooth. */
   readonly smooth: Blend | undefined;
   readonly codec: Codec;
-  /** Under `compact`, the numbers that can travel as differences. */
+  /** @internal Under `compact`, the numbers that can travel as differences. */
   readonly scalars: readonly Scalar[] | undefined;
+  /** @internal */
   readonly descriptor: Bits;
   readonly default: Value;
 }
@@ -59,6 +60,7 @@ export interface Manifest extends Layout {
   readonly features: number;
   readonly number: number;
   readonly external: boolean;
+  /** @internal */
   readonly idBits: number;
   readonly processId: bigint;
   readonly worldId: bigint;
@@ -69,7 +71,7 @@ export interface Manifest extends Layout {
   readonly vars: readonly Var[];
   readonly byName: ReadonlyMap<string, Var>;
   readonly input: Var | undefined;
-  /** Whether the entries of a datagram have a motion. */
+  /** @internal Whether the entries of a datagram have a motion. */
   readonly hasMotion: boolean;
 }
 
