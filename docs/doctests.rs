@@ -14,6 +14,7 @@ pages! {
     client "client.md",
     rules "rules.md",
     movement "movement.md",
+    browser "browser.md",
     collections "collections.md",
     schema "schema.md",
     saving "saving.md",

@@ -53,7 +53,7 @@ test("the packed file installs with no dependency, runs, and types a game and th
     ([, code]) => code,
   );
   assert.ok(examples.length > 2);
-  const given = "declare const certificateHash: string; declare function draw(...what: unknown[]): void;\n";
+  const given = "declare function draw(...what: unknown[]): void;\n";
   const sources = { "city.ts": CITY, "typed.ts": TYPED, "readme.ts": given + examples.join("") };
   for (const [name, source] of Object.entries(sources)) writeFileSync(join(folder, name), source);
   const options = ["--noEmit", "--strict", "--target", "es2022", "--module", "nodenext", "--skipDefaultLibCheck"];
