@@ -51,7 +51,12 @@ impl Client {
                     self.tidy();
                     return Err(PeerError::StateTooLarge);
                 }
-                Item::Create(creation) => self.take_creation(creation),
+                Item::Create(creation) => {
+                    if self.store().bytes_after_reaching(creation.place).is_some() && self.is_managed() {
+                        self.reserve_for(items, most_bytes);
+                    }
+                    self.take_creation(creation);
+                }
                 Item::Group { place, user_id, complete } if self.admits(place, user_id) => {
                     self.apply_group(place, complete, message, entries, &mut scratch);
                 }
@@ -70,6 +75,15 @@ impl Client {
     #[inline(always)]
     fn is_too_far(&self, place: Place, most_bytes: usize) -> bool {
         self.store().bytes_after_reaching(place).is_some_and(|bytes| bytes > most_bytes && self.is_managed())
+    }
+
+    /// Creations ascend, so the last is the furthest.
+    #[inline(never)]
+    fn reserve_for(&mut self, items: &[Item], most_bytes: usize) {
+        let last = items.iter().rev().find_map(|item| if let Item::Create(it) = item { Some(it.place) } else { None });
+        if let Some(last) = last.filter(|&last| !self.is_too_far(last, most_bytes)) {
+            self.world.reserve_up_to(last);
+        }
     }
 
     /// Reports the end of a flush, if this message is that.

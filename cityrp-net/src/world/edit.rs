@@ -80,6 +80,11 @@ impl World {
         self.store.fill(place, most, values(&self.schema))
     }
 
+    /// Prepares for entities up to a place, so that their table is not copied each time that it doubles.
+    pub(crate) fn reserve_up_to(&mut self, place: Place) {
+        self.store.reserve_up_to(place);
+    }
+
     /// Prepares an occupied place for many values at once.
     pub(crate) fn make_room(&mut self, place: Place, slots: impl Iterator<Item = u16>) {
         self.store.reshape(place, |row| row.make_room(slots));

@@ -118,6 +118,10 @@ impl Store {
         self.references.range(all).map(|&(_, holder, slot)| (holder, slot))
     }
 
+    pub(super) fn reserve_up_to(&mut self, place: Place) {
+        self.rows.reserve((place.0 as usize + 1).saturating_sub(self.rows.len()));
+    }
+
     /// Puts a new entity at a free place.
     pub(super) fn occupy(&mut self, creation: Creation) -> Entity {
         let at = creation.place.0 as usize;
