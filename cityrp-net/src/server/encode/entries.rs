@@ -1,6 +1,7 @@
 //! The entries of one flush's datagrams. Each is encoded for the first client that is owed it.
 
 use alloc::vec::Vec;
+use core::hint::black_box;
 use core::ops::Range;
 
 use cityrp_wire::frame::compact::{Codebook, Grounds, GroupWriter, Shapes};
@@ -11,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::compact::EntrySteps;
 use crate::Tick;
+use crate::places::{Word, places_of};
 use crate::server::peer::Footing;
 use crate::server::state::State;
 
@@ -94,6 +96,15 @@ fn motion(state: &State, Wanted { place, base, is_owner, is_fresh }: Wanted) -> 
 }
 
 impl DatagramEntries {
+    /// Brings the latest of some places into the processor's cache. In so short a loop, the waits for memory overlap.
+    #[inline]
+    pub(in crate::server) fn preload(&self, places: &[Word]) {
+        let latest = places_of(places).filter_map(|place| self.cache.get(*self.latest.get(place.0 as usize)? as usize));
+        for cached in latest {
+            black_box((cached.wanted.base, self.coded.get(cached.last_coded as usize).map(|coded| coded.footing[0])));
+        }
+    }
+
     /// `None` if its values alone take more than `most_bytes`, which is the same in each call.
     #[inline(always)]
     pub(in crate::server) fn get(&mut self, state: &State, wanted: Wanted, most_bytes: usize) -> Option<Made> {

@@ -46,7 +46,8 @@ impl Round<'_> {
     fn gather(&mut self, peer: &mut Peer, room: Room, has_applied: bool) {
         let mut places = core::mem::take(&mut self.freight.places);
         places.clear();
-        places.extend(peer.lane().into_iter().flat_map(Lane::due));
+        peer.lane().into_iter().for_each(|lane| lane.list_due(&mut places));
+        self.freight.entries.preload(&places);
         self.freight.candidates.clear();
         self.freight.own.clear();
         if has_applied {

@@ -31,7 +31,7 @@ impl Round<'_> {
         } else if !entities.is_empty() {
             self.encoding.entities(entities, is_continued, |message| peer.send(message));
         }
-        if peer.lane().is_some_and(|lane| lane.due().next().is_some()) {
+        if peer.lane().is_some_and(|lane| lane.has_due()) {
             self.encoding.offer_book(packing, |message| peer.send(message));
         }
     }

@@ -132,7 +132,9 @@ impl View {
 
     /// Of the places in one word, those whose whole state is due, and if asked those where it has been spared a change.
     pub(in crate::server) fn lagging(&self, at: u32, or_missed: bool) -> u64 {
-        self.absent.places().bits(at) | self.stale.places().bits(at) | if or_missed { self.missed.bits(at) } else { 0 }
+        // These are mostly empty, and reading their words would miss the processor's cache.
+        let bits = |set: &PlaceSet| if set.is_empty() { 0 } else { set.bits(at) };
+        bits(self.absent.places()) | bits(self.stale.places()) | if or_missed { bits(&self.missed) } else { 0 }
     }
 
     #[inline(always)]

@@ -89,10 +89,8 @@ impl Ledger {
     /// The datagram that was opened last has an entry for this place. `base` is as for [`footing`](Self::footing).
     #[inline(always)]
     pub(super) fn record_entry(&mut self, place: Place, sequence: u64, base: impl FnOnce() -> u64) {
-        if self.accounts.bits(Word::of(place).at) & Word::of(place).bits == 0 {
-            let account = Account { first_sequence: sequence, footing: [base(), 0, 0], has_entry: false };
-            self.accounts.get_or_insert_with(place, || account);
-        }
+        let open = || Account { first_sequence: sequence, footing: [base(), 0, 0], has_entry: false };
+        self.accounts.get_or_insert_with(place, open);
         self.places.push_back(place);
         self.unsettled.back_mut().into_iter().for_each(|(_, entries)| *entries += 1);
     }

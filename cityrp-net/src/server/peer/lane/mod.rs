@@ -168,13 +168,24 @@ impl Lane {
 
     /// Of some places, those that a datagram may speak of and on which the client may lack something.
     pub(in crate::server) fn sendable_among(&self, word: Word) -> Word {
-        self.tracks.tracked_among(word).and(!self.fences.bits(word.at))
+        self.unfenced(self.tracks.tracked_among(word))
     }
 
-    /// Those that are due an entry, and may have one.
+    /// Lists those that are due an entry, and may have one. Some of the words can be empty.
     #[inline]
-    pub(in crate::server) fn due(&self) -> impl Iterator<Item = Word> {
-        self.tracks.owed().words().map(|word| word.and(!self.fences.bits(word.at))).filter(|word| word.bits != 0)
+    pub(in crate::server) fn list_due(&self, words: &mut Vec<Word>) {
+        words.extend(self.tracks.owed().words());
+        words.iter_mut().for_each(|word| *word = self.unfenced(*word));
+    }
+
+    #[inline]
+    pub(in crate::server) fn has_due(&self) -> bool {
+        self.tracks.owed().words().any(|word| self.unfenced(word).bits != 0)
+    }
+
+    #[inline(always)]
+    fn unfenced(&self, word: Word) -> Word {
+        word.and(!self.fences.bits(word.at))
     }
 
     /// A reliable message of this flush has some of their unreliable vars. Returns those that lack others.
@@ -194,9 +205,9 @@ impl Lane {
 
     pub(super) fn next_due(&self, now: Duration) -> Option<Duration> {
         let settling = if self.has_news { Some(now) } else { self.flights.next_timeout() };
-        let sending = match self.due().next() {
-            Some(_) => Some(now.saturating_add(PAUSE)),
-            None => (!self.tracks.owed().is_empty()).then(|| self.flights.last_timeout().max(now)),
+        let sending = match self.has_due() {
+            true => Some(now.saturating_add(PAUSE)),
+            false => (!self.tracks.owed().is_empty()).then(|| self.flights.last_timeout().max(now)),
         };
         settling.filter(|_| !self.tracks.flying().is_empty()).into_iter().chain(sending).min()
     }

@@ -40,7 +40,7 @@ impl Track {
 #[derive(Debug, Default)]
 pub(in crate::server) struct Tracks {
     tracks: PlaceMap<Track>,
-    /// Those that are due an entry.
+    /// Those that are due an entry. Each has a track.
     owed: PlaceSet,
     /// Those of them that this flush has changed.
     fresh: PlaceSet,
@@ -87,6 +87,10 @@ impl Tracks {
 
     #[inline]
     fn start(&mut self, word: Word, flush: u64) -> Word {
+        // As with a mover. Each set that need not be read saves a cache miss.
+        if word.bits & !self.owed.bits(word.at) == 0 {
+            return word;
+        }
         let word = word.and(!self.held.bits(word.at));
         for place in word.and(!self.tracks.bits(word.at)).places() {
             self.tracks.get_or_insert_with(place, || Track { base: flush.saturating_sub(1), ..Track::default() });
