@@ -6,6 +6,7 @@ use cityrp_benches::game::plot::Size;
 
 const WARM_UP_TICKS: usize = 240;
 const TICKS: usize = 1000;
+const TICKS_A_TURN: usize = 40;
 const LARGE: Size = Size { clients: 1000, entities: 60_000 };
 /// Each client sees as much as in the usual game. With four times as many, an hour would take two to play.
 const SMALL: Size = Size { clients: 32, entities: 2000 };
@@ -28,11 +29,16 @@ fn main() {
 fn grow() {
     println!("| clients | entities | in view | median tick | for each client | ratio | worst tick | ratio | heap |");
     println!("|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
+    let mut runs = [Size::USUAL, LARGE].map(|size| (size, Game::new(size), Vec::new()));
+    // They take turns, since a shared machine's speed drifts.
+    for _ in 0..(WARM_UP_TICKS + TICKS).div_ceil(TICKS_A_TURN) {
+        for (_, game, ticks) in &mut runs {
+            ticks.extend((0..TICKS_A_TURN).map(|_| game.tick().server / 1e6));
+        }
+    }
     let mut first = None;
-    for size @ Size { clients, entities } in [Size::USUAL, LARGE] {
-        let mut game = Game::new(size);
-        let ticks: Vec<f64> = (0..WARM_UP_TICKS + TICKS).map(|_| game.tick().server / 1e6).collect();
-        let ticks = &ticks[WARM_UP_TICKS..];
+    for (Size { clients, entities }, mut game, ticks) in runs {
+        let ticks = &ticks[WARM_UP_TICKS..][..TICKS];
         let (usual, worst) = (median(ticks.to_vec()), ticks.iter().copied().fold(0.0, f64::max));
         let (each, in_view) = (1e3 * usual / clients as f64, game.check());
         print!("| {clients} | {entities} | {in_view:.0} | {usual:.2} ms | {each:.1} µs | ");
