@@ -11,6 +11,13 @@ fn slow_link() -> Link {
     Link::default().latency(Duration::from_millis(50))
 }
 
+/// For what another client was sent.
+fn listener() -> Client {
+    let mut client = Client::with_config(Schema::default(), ClientConfig::default().features(Features::ALL));
+    client.set_has_datagrams(true);
+    client
+}
+
 #[test]
 fn ten_seconds_of_smooth_motion_take_less_than_45_percent_of_whole_values_on_the_reliable_lane() {
     let mut percents = Vec::new();
@@ -61,8 +68,7 @@ fn a_codebook_is_used_only_once_it_is_acknowledged() {
     town.harness.set_link(None, slow_link().loss(0.2));
     let player = join(&mut town.harness, LANE | Features::COMPACT);
     town.drive(TEN_SECONDS);
-    let mut client = Client::with_config(Schema::default(), ClientConfig::default().features(Features::ALL));
-    client.set_has_datagrams(true);
+    let mut client = listener();
     let (mut codebooks, mut uses) = (0, 0);
     for packet in town.harness.take_packets(player) {
         if packet.delivery == Delivery::Reliable {
@@ -86,11 +92,7 @@ fn a_datagram_that_is_inspected_or_refused_leaves_no_trace() {
     town.harness.record(true);
     let player = join(&mut town.harness, LANE | Features::COMPACT);
     town.drive(100);
-    let [mut client, mut twin] = [(); 2].map(|()| {
-        let mut client = Client::with_config(Schema::default(), ClientConfig::default().features(Features::ALL));
-        client.set_has_datagrams(true);
-        client
-    });
+    let [mut client, mut twin] = [listener(), listener()];
     let (packets, mut malformed) = (town.harness.take_packets(player), 0);
     for (at, packet) in packets.iter().enumerate() {
         if packet.delivery == Delivery::Reliable {
@@ -109,6 +111,29 @@ fn a_datagram_that_is_inspected_or_refused_leaves_no_trace() {
         assert_eq!((got, Ok(())), (expected.clone(), expected.1));
     }
     assert!(malformed > 100, "{malformed}");
+}
+
+#[test]
+fn a_flood_of_malformed_datagrams_has_older_ones_dropped_and_not_replayed_without_end() {
+    let mut town = Town::on_link(slow_link(), 20, (stepped(), Audience::Broadcast), LANE);
+    town.harness.record(true);
+    let player = join(&mut town.harness, LANE | Features::COMPACT);
+    town.drive(100);
+    let (packets, mut client) = (town.harness.take_packets(player), listener());
+    let datagrams: Vec<_> = packets.iter().filter(|packet| packet.delivery == Delivery::Datagram).collect();
+    let [.., older, newer] = datagrams[..datagrams.len() - 10] else { panic!("too few datagrams") };
+    for packet in packets.iter().take_while(|packet| packet.bytes != older.bytes) {
+        match packet.delivery {
+            Delivery::Reliable => client.receive(&packet.bytes).unwrap(),
+            _ => client.receive_datagram(&packet.bytes, packet.time).unwrap(),
+        }
+    }
+    for _ in 0..17 {
+        let refusal = client.receive_datagram(&newer.bytes[..newer.bytes.len() - 1], newer.time);
+        assert!(matches!(refusal, Err(DatagramError::Malformed(_))), "{refusal:?}");
+    }
+    assert_eq!(client.receive_datagram(&older.bytes, older.time), Err(DatagramError::Stale));
+    assert_eq!(client.receive_datagram(&newer.bytes, newer.time), Ok(()));
 }
 
 /// Neither receipts nor the history reach as far back as the last datagram that was acknowledged.

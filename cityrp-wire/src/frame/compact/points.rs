@@ -16,6 +16,8 @@ use crate::frame::{Format, Item, Place};
 
 /// More room than this is not kept for the next datagram.
 const MOST_SPARE_ITEMS: usize = 4096;
+/// How often one datagram is taken back. Without a bound, a few bad bytes could have all that wait replayed again and again.
+const MOST_RETREATS: u8 = 16;
 
 /// A datagram that was applied.
 #[derive(Debug, Default)]
@@ -24,6 +26,7 @@ struct Applied {
     serial: u64,
     sequence: u64,
     flush: u64,
+    retreats: u8,
     /// Each with how many of the changes are its own.
     entries: Vec<(Place, u32)>,
     changes: Vec<Change>,
@@ -49,6 +52,7 @@ struct Occupant {
 /// What [`Points::try_basis`] has replaced.
 #[derive(Debug, Default)]
 struct Trial {
+    basis: u64,
     datagrams: usize,
     /// Each with how many of the trails are its own.
     pasts: Vec<(Place, u32, Latest)>,
@@ -96,7 +100,8 @@ impl Points {
     /// Moves the pasts on to a basis, so that its datagram can be read. Then either [`record`](Self::record) that, or
     /// [`undo`](Self::undo) this.
     pub fn try_basis(&mut self, basis: u64) {
-        let Trial { datagrams, pasts, trails } = &mut self.trial;
+        self.trial.basis = basis;
+        let Trial { datagrams, pasts, trails, .. } = &mut self.trial;
         for applied in self.waiting.range(*datagrams..).take_while(|applied| applied.sequence < basis) {
             // In a short loop the waits for memory overlap.
             let occupants = applied.entries.iter().filter_map(|(place, _)| self.occupants[place.0 as usize].as_ref());
@@ -115,8 +120,12 @@ impl Points {
         }
     }
 
-    /// Goes back to the least basis.
+    /// Goes back to the least basis. If that has been needed too often, the tried one becomes the least instead.
     pub fn undo(&mut self) {
+        if self.waiting.range(..self.trial.datagrams).any(|applied| applied.retreats == MOST_RETREATS) {
+            return self.settle(self.trial.basis);
+        }
+        self.waiting.range_mut(..self.trial.datagrams).for_each(|applied| applied.retreats += 1);
         let Trial { pasts, mut trails, .. } = core::mem::take(&mut self.trial);
         for (place, count, latest) in pasts.into_iter().rev() {
             let start = trails.len() - count as usize;
@@ -183,7 +192,7 @@ impl Points {
             }
             entries.push((place, (changes.len() - first_change) as u32));
         }
-        let applied = Applied { serial, sequence, flush, entries, changes };
+        let applied = Applied { serial, sequence, flush, retreats: 0, entries, changes };
         (self.next_serial, self.heap_bytes) = (serial + 1, self.heap_bytes + applied.heap_bytes());
         let later = self.waiting.iter().rev().take_while(|other| other.sequence > sequence).count();
         self.waiting.insert(self.waiting.len() - later, applied);
