@@ -13,7 +13,7 @@ use super::covers::{Cover, Standing};
 use crate::handle::Locator;
 use crate::marker::{IsClientWritable, IsCommand};
 use crate::world::{Payload, Remap, refuse_clash};
-use crate::{Features, Outcome, Target, Value, Var, VarError, VarErrorKind, VarKey};
+use crate::{Features, Outcome, Scope, Target, Value, Var, VarError, VarErrorKind, VarKey};
 
 /// The most sets and commands that wait for the manifest.
 const MOST_HELD: usize = 1024;
@@ -288,5 +288,7 @@ impl Client {
 pub(super) type Lifted = Vec<(Option<Place>, u16, Cover)>;
 
 fn is_writable(var: &Var) -> bool {
-    var.id().is_some() && !var.is_no_sync() && (var.is_client_owned() || var.is_predictable())
+    // No server of ours marks a global so, but a manifest can.
+    let is_marked = (var.is_client_owned() || var.is_predictable()) && var.scope() != Scope::Global;
+    var.id().is_some() && !var.is_no_sync() && is_marked
 }

@@ -116,3 +116,27 @@ fn a_doors_request_does_not_reach_the_game_on_a_car() {
     assert!(refusal(&game, forger, &messages).contains("only for the classes"));
     assert!(game.calls().is_empty());
 }
+
+#[test]
+fn a_client_cannot_set_a_global_that_a_manifest_says_it_owns() {
+    let mut registry = Registry::new();
+    registry.var("weather").global().bool();
+    let mut server = Server::new(registry.seal().unwrap());
+    let (player, mut client) = (server.join().unwrap(), Client::new(Schema::default()));
+    client.flush(Default::default());
+    server.receive(player, &client.poll_message().unwrap()).unwrap();
+    server.flush(Default::default(), &mut ());
+    let (mut manifest, mut notes) = (server.poll_message(player).unwrap().to_vec(), Vec::new());
+    let Ok(ToClient::Manifest { part, .. }) = ToClient::read(server.schema().format(), &manifest, &mut vec![], None)
+    else {
+        panic!("the first message is no manifest")
+    };
+    Schema::read_manifest(part, Some(&mut notes)).unwrap();
+    let head_bytes = manifest.len() - part.len();
+    let bit = notes.iter().find(|note| note.name == "client owned").unwrap().span.start as usize;
+    manifest[head_bytes + bit / 8] |= 1 << (bit % 8);
+    client.receive(&manifest).unwrap();
+
+    assert!(client.schema().vars()[0].is_client_owned());
+    assert_eq!(client.set("weather", Value::from(true)).unwrap_err().kind(), VarErrorKind::WrongRole);
+}
