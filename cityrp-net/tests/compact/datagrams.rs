@@ -2,13 +2,21 @@
 
 use std::time::Duration;
 
-use cityrp_net::harness::{Delivery, Link};
+use cityrp_net::harness::{Delivery, Link, Packet};
 use cityrp_net::*;
 
 use super::town::*;
 
 fn slow_link() -> Link {
     Link::default().latency(Duration::from_millis(50))
+}
+
+fn a_joiners_packets() -> Vec<Packet> {
+    let mut town = Town::on_link(slow_link(), 20, (stepped(), Audience::Broadcast), LANE);
+    town.harness.record(true);
+    let player = join(&mut town.harness, LANE | Features::COMPACT);
+    town.drive(100);
+    town.harness.take_packets(player)
 }
 
 /// For what another client was sent.
@@ -88,12 +96,8 @@ fn a_codebook_is_used_only_once_it_is_acknowledged() {
 /// Its basis is ahead of the client's, so reading it moves on what later differences build on.
 #[test]
 fn a_datagram_that_is_inspected_or_refused_leaves_no_trace() {
-    let mut town = Town::on_link(slow_link(), 20, (stepped(), Audience::Broadcast), LANE);
-    town.harness.record(true);
-    let player = join(&mut town.harness, LANE | Features::COMPACT);
-    town.drive(100);
     let [mut client, mut twin] = [listener(), listener()];
-    let (packets, mut malformed) = (town.harness.take_packets(player), 0);
+    let (packets, mut malformed) = (a_joiners_packets(), 0);
     for (at, packet) in packets.iter().enumerate() {
         if packet.delivery == Delivery::Reliable {
             [&mut client, &mut twin].into_iter().for_each(|client| client.receive(&packet.bytes).unwrap());
@@ -115,11 +119,7 @@ fn a_datagram_that_is_inspected_or_refused_leaves_no_trace() {
 
 #[test]
 fn a_flood_of_malformed_datagrams_has_older_ones_dropped_and_not_replayed_without_end() {
-    let mut town = Town::on_link(slow_link(), 20, (stepped(), Audience::Broadcast), LANE);
-    town.harness.record(true);
-    let player = join(&mut town.harness, LANE | Features::COMPACT);
-    town.drive(100);
-    let (packets, mut client) = (town.harness.take_packets(player), listener());
+    let (packets, mut client) = (a_joiners_packets(), listener());
     let datagrams: Vec<_> = packets.iter().filter(|packet| packet.delivery == Delivery::Datagram).collect();
     let [.., older, newer] = datagrams[..datagrams.len() - 10] else { panic!("too few datagrams") };
     for packet in packets.iter().take_while(|packet| packet.bytes != older.bytes) {
