@@ -61,6 +61,17 @@ impl Field {
             encoding,
         })
     }
+
+    /// The path to its encoding's items, unless it is skipped.
+    fn as_encoding(&self, private: &TokenStream) -> Option<TokenStream> {
+        let (ty, encoding) = (&self.ty, self.encoding.as_ref()?);
+        Some(blaming(ty.span(), quote!(<#encoding as #private::Encoding<#ty>>)))
+    }
+
+    fn default_value(&self) -> TokenStream {
+        let ty = &self.ty;
+        quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default())
+    }
 }
 
 impl Shape {
@@ -99,13 +110,10 @@ impl Shape {
 
     /// Statements that unpack over each field of `self`.
     pub(crate) fn unpack_over(&self, private: &TokenStream) -> TokenStream {
-        let unpack = |Field { member, ty, encoding, .. }: &Field| match encoding {
-            Some(encoding) => {
-                let encoding = blaming(ty.span(), quote!(<#encoding as #private::Encoding<#ty>>));
-                quote!(#encoding::unpack_over(&mut self.#member, unpacker)?;)
-            }
+        let unpack = |field @ Field { member, .. }: &Field| match field.as_encoding(private) {
+            Some(encoding) => quote!(#encoding::unpack_over(&mut self.#member, unpacker)?;),
             None => {
-                let default = quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default());
+                let default = field.default_value();
                 quote!(self.#member = #default;)
             }
         };
@@ -117,12 +125,10 @@ impl Shape {
         let (path, is_tuple) = (&self.path, self.is_tuple);
         let members: Vec<_> = self.sent.iter().map(|field| &field.member).collect();
         let (names, bindings): (Vec<_>, Vec<_>) = self.sent.iter().map(|field| (&field.name, &field.binding)).unzip();
-        let encodings: Vec<_> = (self.sent.iter())
-            .map(|Field { ty, encoding, .. }| blaming(ty.span(), quote!(<#encoding as #private::Encoding<#ty>>)))
-            .collect();
-        let defaults = (self.skipped.iter())
-            .map(|Field { member, ty, .. }| quote_spanned!(ty.span()=> #member: <#ty as ::core::default::Default>::default(),));
-        let defaults: TokenStream = defaults.collect();
+        let encodings: Vec<_> = self.sent.iter().filter_map(|field| field.as_encoding(private)).collect();
+        let (skipped, values) =
+            (self.skipped.iter().map(|field| &field.member), self.skipped.iter().map(Field::default_value));
+        let defaults = quote!(#(#skipped: #values,)*);
         let fields = (self.sent.iter().zip(&encodings))
             .map(|(sent, of)| field(&sent.name, &blaming(sent.ty.span(), quote!(#of::DESCRIPTOR)), private));
         let shape = quote!(const { &#private::Shape::new([#(#fields),*], #is_tuple) });
