@@ -114,8 +114,9 @@ pub fn from_slice<T: Codec>(bytes: &[u8]) -> Result<T, DecodeError> {
     Ok(value)
 }
 
-/// As [`from_slice`], but over an existing value, so that a struct's `String`s and `Vec`s keep their memory.
+/// As [`from_slice`], but over an existing value, to spare allocations.
 ///
+/// A struct's `Vec`s keep their memory, and so do its `String`s that have a `max_len`, while their text is short.
 /// After an error, `value` can be a mix of the old and the new.
 #[inline]
 pub fn from_slice_into<T: Codec>(bytes: &[u8], value: &mut T) -> Result<(), DecodeError> {
